@@ -1,0 +1,1 @@
+"""Probabilistic classification, as a service and as a library."""

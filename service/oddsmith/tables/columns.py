@@ -1,0 +1,71 @@
+"""Typed columns: what reading a table yields, and all that a model sees of it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddsmith.schemas import Answer, Label, omitted
+
+MISSING = -1
+"""The code of an empty cell in a category."""
+UNSEEN = -2
+"""The code of a level that training did not see."""
+POOLED = "(other)"
+"""The level that stands for all those rarer than `min_count`."""
+
+ColumnType = Literal["number", "category", "date"]
+Values = NDArray[Any]
+
+
+class Feature(Answer):
+    """A column as training found it, which is how later tables are read."""
+
+    name: str
+    type: ColumnType
+    levels: list[Label] = omitted([])
+    """A category's levels; a cell's code is its level's position here."""
+    pooled: list[Label] = omitted([])
+    """Rare levels, which are read as the last of `levels`."""
+    missing: int = 0
+    """Empty cells in training."""
+
+
+class Dropped(Answer):
+    """A column, or one term of it, that the model leaves out."""
+
+    name: str
+    reason: Literal["identifier", "free_text", "constant", "empty", "collinear", "not_selected"]
+    detail: str
+
+
+class Rows(NamedTuple):
+    """Rows ready to score, as C-ordered matrices whose columns keep the order of their features."""
+
+    numbers: NDArray[np.float64]
+    codes: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """One array for each feature, which may be a read-only view of the caller's table.
+
+    Numbers, and dates as days since 1970, are finite float64 or NaN for missing. Categories are int32 codes.
+    """
+
+    features: list[Feature]
+    values: list[Values]
+    rows: int
+
+    def take(self, rows: NDArray[np.intp]) -> "Columns":
+        return Columns(self.features, [column[rows] for column in self.values], len(rows))
+
+    def block(self, start: int, stop: int) -> Rows:
+        numbers = [column[start:stop] for column in self.values if column.dtype.kind == "f"]
+        codes = [column[start:stop] for column in self.values if column.dtype.kind != "f"]
+        count = min(stop, self.rows) - start
+        return Rows(
+            np.array(numbers, np.float64).reshape(len(numbers), count).T.copy(),
+            np.array(codes, np.int32).reshape(len(codes), count).T.copy(),
+        )
