@@ -40,8 +40,7 @@ class Options(Answer):
         try:
             return cls.model_validate({k: v for k, v in given.items() if v is not None or k not in known})
         except ValidationError as error:
-            places = [_place(fault) for fault in error.errors(include_input=False, include_url=False)]
-            detail = " ".join(f"{place['pointer']}: {place['detail']}".lstrip(": ") for place in places[:3])
+            detail, places = describe_faults(error)
             raise InvalidInput("invalid_option", detail, places) from None
 
     @classmethod
@@ -57,6 +56,12 @@ class Options(Answer):
                     message = f"Unknown option '{str(name)[:100]}'.{suggest(str(name), cls._names())}"
                     raise PydanticCustomError("unknown_option", "{message}", {"message": message})
         return given
+
+
+def describe_faults(error: ValidationError) -> tuple[str, list[Place]]:
+    """A failed validation as an error's detail and places, with none of the input in them."""
+    places = [_place(fault) for fault in error.errors(include_input=False, include_url=False)]
+    return " ".join(f"{place['pointer']}: {place['detail']}".lstrip(": ") for place in places[:3]), places
 
 
 def _place(fault: ErrorDetails) -> Place:

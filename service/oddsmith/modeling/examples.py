@@ -1,0 +1,162 @@
+"""From a table and a recipe to the rows that a model learns from."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from oddsmith.errors import InvalidInput, Place
+from oddsmith.limits import Limits
+from oddsmith.modeling.recipe import Recipe
+from oddsmith.schemas import Label, RowCounts
+from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
+from oddsmith.tables import Table, find_label, infer_features, read_labels, read_numbers, read_target
+from oddsmith.tables.columns import MISSING, Columns, Dropped, Values
+
+MAX_WEIGHT = 1e15
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Rows of positive weight. A label is a position in `classes`, or MISSING under `unlabeled: use`."""
+
+    recipe: Recipe
+    limits: Limits
+    classes: list[Label]
+    positive: int | None
+    columns: Columns
+    labels: Integers
+    weights: Floats | None
+    offset: Floats | None
+    clusters: Integers | None
+    table_rows: Indices
+    """Where each row is in the table, from 0."""
+
+    def take(self, rows: Indices) -> "Examples":
+        return replace(
+            self,
+            columns=self.columns.take(rows),
+            labels=self.labels[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            offset=None if self.offset is None else self.offset[rows],
+            clusters=None if self.clusters is None else self.clusters[rows],
+            table_rows=self.table_rows[rows],
+        )
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        return np.bincount(self.labels + 1, self.weights, len(self.classes) + 1)[1:].astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    examples: Examples
+    rows: RowCounts
+    dropped: list[Dropped]
+
+
+def prepare(table: Table, recipe: Recipe, reserved: Collection[str] = ()) -> Prepared:
+    """Type the columns and choose the rows. `reserved` columns have another job, and are no features by default."""
+    recipe = recipe.named_as_in(table)
+    classes, labels = read_target(table, recipe.target, recipe.columns.get(recipe.target))
+    names = _feature_names(table, recipe, reserved)
+    columns, dropped = infer_features(table, names, recipe.columns, chosen=recipe.features is not None)
+    weights = None if recipe.weights is None else read_weights(table, recipe.weights)
+    offset = None if recipe.offset is None else read_numbers(table, recipe.offset)
+    clusters = None if recipe.cluster is None else read_labels(table, recipe.cluster)[1]
+    examples = Examples(
+        recipe, table.limits, classes, None, columns, labels, weights, offset, clusters, np.arange(table.rows)
+    )
+    used, counts = _usable_rows(table, examples)
+    if counts.used < table.rows:
+        examples = _without_absent_classes(examples.take(np.flatnonzero(used)))
+    return Prepared(replace(examples, positive=positive_class(recipe.positive, examples.classes)), counts, dropped)
+
+
+def positive_class(given: Label | None, classes: list[Label]) -> int | None:
+    if given is not None:
+        return find_label(given, classes, "positive")
+    return 1 if len(classes) == 2 else None
+
+
+def read_weights(table: Table, name: str) -> Floats:
+    weights = read_numbers(table, name)
+    invalid = ~((weights >= 0) & (weights <= MAX_WEIGHT))
+    if invalid.any():
+        raise InvalidInput(
+            "invalid_weights",
+            f"Weights are frequencies, from 0 to {MAX_WEIGHT:g}, but '{name}' has {invalid.sum()} that are "
+            "negative, missing or larger. Correct those rows, or give them weight 0.",
+            table.places(name, np.flatnonzero(invalid)),
+        )
+    return weights
+
+
+def is_missing(values: Values) -> Flags:
+    return np.isnan(values) if values.dtype.kind == "f" else values == MISSING
+
+
+def _feature_names(table: Table, recipe: Recipe, reserved: Collection[str]) -> list[str]:
+    for role in ("weights", "offset"):
+        if getattr(recipe, role) == recipe.target:
+            detail = f"'{recipe.target}' is the target, so it cannot also be the {role}."
+            raise InvalidInput("invalid_option", detail, [Place(pointer=f"/{role}")])
+    if recipe.features is None:
+        taken = {recipe.target, recipe.weights, recipe.offset, recipe.cluster, *reserved, *recipe.exclude}
+        names = [name for name in table.names if name not in taken]
+    else:
+        names = [name for name in recipe.features if name not in recipe.exclude]
+    for role in ("target", "offset"):
+        if (name := getattr(recipe, role)) in names:
+            detail = f"'{name}' is the {role}, so it cannot also be a feature. Take it out of `features`."
+            raise InvalidInput("invalid_option", detail, [Place(pointer="/features")])
+    wanted = {"interactions": sum(recipe.interactions, []), "select": recipe.select.keep if recipe.select else []}
+    for option, mentioned in wanted.items():
+        for name in set(mentioned) - set(names):
+            detail = f"`{option}` names '{name}', which is not among the features. Add it to `features`."
+            raise InvalidInput("invalid_option", detail, [Place(pointer=f"/{option}")])
+    return names
+
+
+def _usable_rows(table: Table, examples: Examples) -> tuple[Flags, RowCounts]:
+    recipe = examples.recipe
+    weightless = np.zeros(table.rows, bool) if examples.weights is None else examples.weights == 0
+    unlabeled = (examples.labels == MISSING) & ~weightless
+    used = ~weightless if recipe.unlabeled == "use" else ~(weightless | unlabeled)
+    candidates = np.count_nonzero(used)
+
+    needed = [(recipe.offset, examples.offset), (recipe.cluster, examples.clusters)]
+    if recipe.missing != "impute":
+        columns = zip(examples.columns.features, examples.columns.values, strict=True)
+        needed += [(feature.name, values) for feature, values in columns if feature.missing]
+    for name, values in needed:
+        if name is None or values is None or not (gaps := is_missing(values) & used).any():
+            continue
+        if recipe.missing != "drop":
+            raise InvalidInput(
+                "missing_values",
+                f"'{name}' has {gaps.sum()} missing cells. Fill them, or leave their rows out with `missing: drop`.",
+                table.places(name, np.flatnonzero(gaps)),
+            )
+        used &= ~gaps
+    return used, RowCounts(
+        given=table.rows,
+        used=np.count_nonzero(used),
+        without_target=np.count_nonzero(unlabeled),
+        incomplete=candidates - np.count_nonzero(used),
+        zero_weight=np.count_nonzero(weightless),
+    )
+
+
+def _without_absent_classes(examples: Examples) -> Examples:
+    present = examples.class_weights > 0
+    if present.sum() < 2:
+        raise InvalidInput(
+            "one_class",
+            f"Fewer than two classes of '{examples.recipe.target}' are left once rows with weight 0 or a missing "
+            "cell are left out. A model needs examples of at least two.",
+        )
+    renumbered = np.append(np.cumsum(present) - 1, MISSING).astype(np.int32)
+    classes = [label for label, kept in zip(examples.classes, present, strict=True) if kept]
+    return replace(examples, classes=classes, labels=renumbered[examples.labels])

@@ -1,0 +1,105 @@
+"""The one path from examples to a fit, for a training and for every fold."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.errors import InvalidInput, Place
+from oddsmith.modeling.examples import Examples, is_missing
+from oddsmith.modeling.kinds import Logistic, Softmax
+from oddsmith.modeling.kinds.base import Estimator, Fit, HeldOut, Scorer
+from oddsmith.stats.arrays import Floats, Integers
+from oddsmith.stats.threads import in_threads
+from oddsmith.tables import recode, settle_levels
+from oddsmith.tables.columns import Columns, Dropped, Feature, Values
+
+BLOCK_CELLS = 500_000
+
+
+def default_estimator(examples: Examples) -> Estimator:
+    return Logistic() if len(examples.classes) == 2 else Softmax()
+
+
+def fit(estimator: Estimator, examples: Examples) -> Fit:
+    """Learn everything, from the levels on, from these examples alone. They have every class."""
+    settled, constant = _settle(estimator, examples)
+    fitted = estimator.fit(settled)
+    return replace(fitted, dropped=constant + fitted.dropped)
+
+
+def hold_out(estimator: Estimator, examples: Examples, folds: Integers) -> HeldOut | None:
+    """The kind's shortcut to out-of-fold answers. The folds that it leaves undone need `fit`."""
+    if examples.recipe.min_count > 1 or examples.recipe.select:
+        return None
+    return estimator.hold_out(_settle(estimator, examples)[0], folds)
+
+
+def score_examples(fitted: Fit, examples: Examples) -> Floats:
+    """Log-probabilities for other examples from the same table."""
+    columns = recode(examples.columns, fitted.features)
+    if examples.offset is not None:
+        offset = Feature(name="offset", type="number")
+        columns = Columns([*columns.features, offset], [*columns.values, examples.offset], columns.rows)
+    return score_columns(fitted.scorer, columns)
+
+
+def row_blocks(scorer: Scorer, rows: int) -> list[range]:
+    """Runs of rows short enough to score in cache. There is at least one."""
+    size = max(16, BLOCK_CELLS // max(scorer.cells_per_row, 16))
+    return [range(start, min(start + size, rows)) for start in range(0, max(rows, 1), size)]
+
+
+def score_columns(scorer: Scorer, columns: Columns) -> Floats:
+    """Rows by classes: log-probabilities for any number of rows."""
+
+    def score(block: range) -> Floats:
+        return scorer.log_probabilities(columns.block(block.start, block.stop))
+
+    return np.concatenate(in_threads(score, row_blocks(scorer, columns.rows)))
+
+
+def _settle(estimator: Estimator, examples: Examples) -> tuple[Examples, list[Dropped]]:
+    _check_support(estimator, examples)
+    columns = settle_levels(examples.columns, examples.weights, examples.recipe.min_count)
+    pairs = list(zip(columns.features, columns.values, strict=True))
+    varying = [(feature, values) for feature, values in pairs if _varies(values)]
+    names = {feature.name for feature, _ in varying}
+    constant = [
+        Dropped(name=feature.name, reason="constant", detail="It has one value in the rows that were used.")
+        for feature, _ in pairs
+        if feature.name not in names
+    ]
+    columns = Columns([feature for feature, _ in varying], [values for _, values in varying], columns.rows)
+    return replace(examples, columns=columns), constant
+
+
+def _varies(values: Values) -> bool:
+    first, last = values[0], values[-1]
+    if first < last or last < first:
+        return True
+    return not is_missing(values).all() and bool((values != first).any())
+
+
+def _check_support(estimator: Estimator, examples: Examples) -> None:
+    recipe = examples.recipe
+    if len(examples.classes) > 2 and "many_classes" not in estimator.supports:
+        raise InvalidInput(
+            "needs_two_classes",
+            f"{estimator.kind} models two classes, and '{recipe.target}' has {len(examples.classes)}. Use softmax.",
+            [Place(pointer="/estimator")],
+        )
+    asked = {
+        "offset": ("offset", recipe.offset is not None),
+        "unlabeled": ("unlabeled", recipe.unlabeled == "use"),
+        "interactions": ("terms", recipe.interactions),
+        "columns": ("terms", any(column.transform for column in recipe.columns.values())),
+        "select": ("inference", recipe.select),
+        "standard_errors": ("inference", recipe.standard_errors != "model"),
+        "cluster": ("inference", recipe.cluster is not None),
+        "include": ("inference", recipe.include),
+    }
+    for option, (ability, given) in asked.items():
+        if given and ability not in estimator.supports:
+            what = "a transform" if option == "columns" else f"`{option}`"
+            detail = f"{estimator.kind} does not take {what}. Leave it out, or choose another estimator."
+            raise InvalidInput("invalid_option", detail, [Place(pointer=f"/{option}")])

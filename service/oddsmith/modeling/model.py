@@ -1,0 +1,73 @@
+"""A fitted model: frozen, and one JSON document."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import ValidationError, model_validator
+
+from oddsmith.errors import InvalidInput
+from oddsmith.modeling.baseline import Baseline
+from oddsmith.modeling.kinds import AnyScorer
+from oddsmith.modeling.stored import Array, Stored, require
+from oddsmith.modeling.summary import ModelSummary
+from oddsmith.schemas import describe_faults, label_text
+from oddsmith.tables import TableSource, read_table
+from oddsmith.tables.columns import Feature
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Model(Stored):
+    format: Literal["oddsmith-model"] = "oddsmith-model"
+    format_version: Literal[1] = 1
+    summary: ModelSummary
+    scorer: AnyScorer
+    class_prior: Array
+    """The share of each class that the probabilities assume."""
+    baseline: Baseline
+
+    @cached_property
+    def inputs(self) -> list[Feature]:
+        """The columns that a row to score must have: the features, then any offset."""
+        offset = self.summary.offset
+        return self.summary.features + ([] if offset is None else [Feature(name=offset, type="number")])
+
+    @cached_property
+    def positive(self) -> int | None:
+        """The position of the positive class."""
+        return None if self.summary.positive is None else self.summary.classes.index(self.summary.positive)
+
+    def predict(self, table: TableSource, **options: Any) -> "pl.DataFrame":
+        """One row for each of the table's, under the options of /predict."""
+        from oddsmith.modeling.prediction import PredictOptions, predict  # which needs this class
+
+        parsed = PredictOptions.parse(options)
+        return predict(self, read_table(table, parsed), parsed).frame()
+
+    def to_json(self) -> str:
+        return self.model_dump_json(by_alias=True)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        try:
+            return cls.model_validate_json(text)
+        except ValidationError as error:
+            detail, places = describe_faults(error)
+            raise InvalidInput("invalid_model", f"This is not a valid Oddsmith model file. {detail}", places) from None
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        classes, positive = self.summary.classes, self.summary.positive
+        require(len(set(map(label_text, classes))) == len(classes) >= 2, "a model has two or more distinct classes")
+        require(positive in classes if positive is not None else len(classes) > 2, "`positive` is not a class")
+        require(self.class_prior.shape == (len(classes),) and (self.class_prior > 0).all(), "bad `class_prior`")
+        require(len({feature.name for feature in self.inputs}) == len(self.inputs), "a feature is repeated")
+        for feature in self.inputs:
+            require(bool(feature.levels) == (feature.type == "category"), "a category, and only that, has levels")
+            require(len(set(feature.levels)) == len(feature.levels), "a level is repeated")
+        self.scorer.check(self.inputs, len(classes))
+        self.baseline.check(self.summary.features)
+        if self.summary.decision:
+            self.summary.decision.check(classes, self.positive)
+        return self

@@ -1,0 +1,42 @@
+"""Training: table, examples, fit, frozen model."""
+
+from oddsmith.modeling.baseline import learn_baseline
+from oddsmith.modeling.examples import Prepared, prepare
+from oddsmith.modeling.fitting import default_estimator, fit
+from oddsmith.modeling.kinds.base import Estimator
+from oddsmith.modeling.model import Model
+from oddsmith.modeling.options import TrainOptions
+from oddsmith.modeling.summary import ModelSummary
+from oddsmith.progress import Progress, unwatched
+from oddsmith.tables import Table
+
+
+def train(table: Table, options: TrainOptions, progress: Progress = unwatched) -> Model:
+    prepared = prepare(table, options)
+    progress(0.2)
+    return train_prepared(table, prepared, options.estimator or default_estimator(prepared.examples), progress)
+
+
+def train_prepared(table: Table, prepared: Prepared, estimator: Estimator, progress: Progress = unwatched) -> Model:
+    examples, recipe = prepared.examples, prepared.examples.recipe
+    if recipe.decision:
+        recipe.decision.check(examples.classes, examples.positive)
+    fitted = fit(estimator, examples)
+    progress(0.8)
+    baseline, leaks = learn_baseline(examples, fitted.features)
+    summary = ModelSummary(
+        estimator=fitted.estimator,  # type: ignore[arg-type]  # each kind returns its own class
+        target=recipe.target,
+        classes=examples.classes,
+        positive=None if examples.positive is None else examples.classes[examples.positive],
+        rows=prepared.rows,
+        features=fitted.features,
+        dropped=prepared.dropped + fitted.dropped,
+        weights=recipe.weights,
+        offset=recipe.offset,
+        decision=recipe.decision,
+        warnings=[*table.warnings, *fitted.warnings, *leaks],
+        **fitted.describe(),
+    )
+    prior = examples.class_weights if fitted.class_prior is None else fitted.class_prior
+    return Model(summary=summary, scorer=fitted.scorer, class_prior=prior / prior.sum(), baseline=baseline)  # type: ignore[arg-type]

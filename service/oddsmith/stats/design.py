@@ -1,0 +1,222 @@
+"""The design matrix X, never formed whole: its products Xb, X'r and X'WX, over blocks of rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
+from oddsmith.stats.threads import in_threads, thread_count
+
+BLOCK_CELLS = 400_000
+MIN_BLOCK_ROWS = 2048
+MAX_BLOCK_ROWS = 32_768
+
+
+class Category(NamedTuple):
+    """`width` indicator columns as codes: code k marks column k - 1, and code 0 marks none."""
+
+    codes: Integers
+    width: int
+
+
+@dataclass(frozen=True)
+class Design:
+    """An intercept, then the `dense` columns less `center` over `scale`, then each category's indicators."""
+
+    dense: list[NDArray[Any]]
+    center: Floats
+    scale: Floats
+    categories: list[Category]
+    rows: int
+    weights: Floats | None
+
+    @classmethod
+    def standardized(
+        cls, dense: list[NDArray[Any]], categories: list[Category], rows: int, weights: Floats | None
+    ) -> "Design":
+        """A design whose dense columns have weighted mean 0 and population variance 1, or are all 0."""
+        # Moments are taken about a typical value and in typical units, so that no square loses or overflows digits.
+        probe = np.array([column[:: max(1, rows // 15)] for column in dense], np.float64, ndmin=2)[: len(dense)]
+        probe.sort(axis=1)
+        shift = probe[:, probe.shape[1] // 2] if dense else np.zeros(0)
+        unit = np.ptp(probe, axis=1) if dense else np.zeros(0)
+        for flat in np.flatnonzero(unit == 0):
+            unit[flat] = float(dense[flat].max()) - float(dense[flat].min()) or 1.0
+
+        def moments(block: Block) -> tuple[Floats, Floats]:
+            weighted = block.weigh(block.dense)
+            return weighted.sum(axis=1), np.vecdot(weighted, block.dense)
+
+        first, second = cls(dense, shift, unit, [], rows, weights).sweep(moments)
+        mean = first[1:] / first[0]
+        deviation = np.sqrt(np.maximum(second[1:] / first[0] - mean**2, 0))
+        return cls(dense, shift + unit * mean, unit * np.where(deviation == 0, 1, deviation), categories, rows, weights)
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Where each category's columns are."""
+        edges = list(accumulate((category.width for category in self.categories), initial=1 + len(self.dense)))
+        return [slice(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+
+    @property
+    def width(self) -> int:
+        return self.spans[-1].stop if self.categories else 1 + len(self.dense)
+
+    @property
+    def diagonal_span(self) -> slice:
+        """The widest category. No row has two of its levels, so its block of X'WX is diagonal."""
+        return max(self.spans, key=lambda span: span.stop - span.start, default=slice(0, 0))
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.rows if self.weights is None else self.weights.sum())
+
+    @cached_property
+    def means(self) -> Floats:
+        """The weighted mean of each column of X."""
+        counts = [np.bincount(codes, self.weights, width + 1)[1:] for codes, width in self.categories]
+        return np.concatenate([[1], np.zeros(len(self.dense)), *(count / self.total_weight for count in counts)])
+
+    @cached_property
+    def deviations(self) -> Floats:
+        """The population standard deviation of each column of X."""
+        deviations = np.sqrt(self.means * np.maximum(1 - self.means, 0))
+        deviations[1 : 1 + len(self.dense)] = 1
+        return deviations
+
+    def take(self, rows: Indices, weights: Floats | None = None) -> "Design":
+        """These rows in the same coordinates, under new `weights` if they are given."""
+        if weights is None and self.weights is not None:
+            weights = self.weights[rows]
+        categories = [Category(codes[rows], width) for codes, width in self.categories]
+        return Design([column[rows] for column in self.dense], self.center, self.scale, categories, len(rows), weights)
+
+    def select(self, keep: Flags) -> "Design":
+        """The columns that `keep` marks, of which the intercept is always one."""
+        dense = np.flatnonzero(keep[1 : 1 + len(self.dense)])
+        categories = []
+        for category, span in zip(self.categories, self.spans, strict=True):
+            kept = keep[span]
+            if kept.all():
+                categories.append(category)
+            elif kept.any():
+                recoded = np.concatenate([[0], np.cumsum(kept) * kept]).astype(np.int32)
+                categories.append(Category(recoded[category.codes], int(kept.sum())))
+        columns = [self.dense[column] for column in dense]
+        return replace(self, dense=columns, center=self.center[dense], scale=self.scale[dense], categories=categories)
+
+    def sweep(self, visit: Callable[["Block"], Sequence[Any]], outputs: int = 1) -> list[Any]:
+        """The sums, over all blocks, of what `visit` returns. It works on `outputs` arrays as long as a block."""
+        size = min(max(BLOCK_CELLS // (1 + len(self.dense) + 4 * outputs), MIN_BLOCK_ROWS), MAX_BLOCK_ROWS)
+        size = min(size, max(64, 2 * BLOCK_CELLS // outputs))
+        threads = 1 if self.rows <= size else thread_count()
+        blocks = -(-self.rows // (size * threads)) * threads
+        edges = [self.rows * block // blocks for block in range(blocks + 1)]
+
+        def run(thread: int) -> list[Any]:
+            buffer = np.empty((2, (1 + len(self.dense)) * (self.rows // blocks + 1)))
+            share = range(thread * blocks // threads, (thread + 1) * blocks // threads)
+            return _sums(visit(Block(self, slice(edges[at], edges[at + 1]), buffer)) for at in share)
+
+        return _sums(in_threads(run, range(threads)))
+
+    def block(self, rows: slice) -> "Block":
+        return Block(self, rows, np.empty((2, (1 + len(self.dense)) * (rows.stop - rows.start))))
+
+    def gram(self) -> Floats:
+        """X'WX under the rows' own weights."""
+        return self.sweep(lambda block: [block.grams(block.weigh(np.ones((1, block.size))))[0]])[0]
+
+
+def _sums(parts: Any) -> list[Any]:
+    parts = iter(parts)
+    totals = list(next(parts))
+    for part in parts:
+        for position, value in enumerate(part):
+            totals[position] += value
+    return totals
+
+
+class Block:
+    """Consecutive rows of a design, held in cache. Every array here has the rows as its last axis."""
+
+    def __init__(self, design: Design, rows: slice, buffer: Floats) -> None:
+        self.design = design
+        self.rows = rows
+        self.size: int = rows.stop - rows.start
+        shape = (1 + len(design.dense), self.size)
+        self.dense, self._scratch = (part[: shape[0] * shape[1]].reshape(shape) for part in buffer)
+        self.dense[0] = 1
+        for column, center, out in zip(design.dense, design.center, self.dense[1:], strict=True):
+            np.subtract(column[rows], center, out=out)
+        self.dense[1:] *= 1 / design.scale[:, None]
+        self._codes = [codes[rows].astype(np.intp) for codes, _ in design.categories]
+
+    def weigh(self, values: Floats) -> Floats:
+        weights = self.design.weights
+        return values if weights is None else values * weights[self.rows]
+
+    def linear(self, coefficients: Floats) -> Floats:
+        """Xb for each row b of `coefficients`."""
+        product = coefficients[:, : len(self.dense)] @ self.dense
+        for codes, span in zip(self._codes, self.design.spans, strict=True):
+            effects = coefficients[:, span.start - 1 : span.stop].copy()
+            effects[:, 0] = 0
+            product += effects.take(codes, axis=1)
+        return product
+
+    def transposed(self, values: Floats) -> Floats:
+        """X'v for each row v of `values`."""
+        product = values @ self.dense.T
+        if not self._codes:
+            return product
+        levels = (
+            [np.bincount(codes, row, category.width + 1)[1:] for row in values]
+            for codes, category in zip(self._codes, self.design.categories, strict=True)
+        )
+        return np.hstack([product, *levels])
+
+    def grams(self, weights: Floats) -> Floats:
+        """X'WX for each row of `weights`, none of which is negative."""
+        dense = len(self.dense)
+        grams = np.zeros((len(weights), self.design.width, self.design.width))
+        if len(weights) < 8:
+            for gram, root in zip(grams, np.sqrt(weights), strict=True):
+                weighted = np.multiply(self.dense, root, out=self._scratch)
+                gram[:dense, :dense] = weighted @ weighted.T
+        else:
+            # Many weightings share each product of two columns.
+            for column in range(dense):
+                products = np.multiply(self.dense[column:], self.dense[column], out=self._scratch[column:])
+                grams[:, column, column:dense] = grams[:, column:dense, column] = weights @ products.T
+        if self._codes:
+            for gram, row in zip(grams, weights, strict=True):
+                self._count_levels(gram, row)
+        return grams
+
+    def _count_levels(self, gram: Floats, weights: Floats) -> None:
+        dense = len(self.dense)
+        weighted = np.multiply(self.dense, weights, out=self._scratch)
+        sizes = [category.width + 1 for category in self.design.categories]
+        categories = list(zip(self._codes, sizes, self.design.spans, strict=True))
+        for codes, size, span in categories:
+            sums = np.array([np.bincount(codes, column, size)[1:] for column in weighted])
+            gram[:dense, span], gram[span, :dense] = sums, sums.T
+            np.fill_diagonal(gram[span, span], sums[0])
+        for (codes, size, span), (other_codes, other_size, other_span) in combinations(categories, 2):
+            counts = np.bincount(codes * other_size + other_codes, weights, size * other_size)
+            counts = counts.reshape(size, other_size)[1:, 1:]
+            gram[span, other_span], gram[other_span, span] = counts, counts.T
+
+    def matrix(self) -> Floats:
+        """These rows of X written out, one column to a row of the result."""
+        indicators = (
+            np.arange(1, category.width + 1)[:, None] == codes
+            for codes, category in zip(self._codes, self.design.categories, strict=True)
+        )
+        return np.vstack([self.dense, *indicators])
