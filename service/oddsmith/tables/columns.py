@@ -16,7 +16,29 @@ POOLED = "(other)"
 """The level that stands for all those rarer than `min_count`."""
 
 ColumnType = Literal["number", "category", "date"]
+DecimalMark = Literal[".", ","]
+Percent = Literal["points", "fraction"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 Values = NDArray[Any]
+Codes = NDArray[np.int32]
+Mask = NDArray[np.bool_]
+
+
+class Spelling(Answer):
+    """What a cell such as `1,234`, `5%` or `01/02/2024` means in one column."""
+
+    decimal: DecimalMark | None = omitted()
+    """The decimal mark."""
+    grouped: bool = omitted(False)
+    """Whether the other mark separated thousands."""
+    unit: str | None = omitted()
+    """The currency or unit beside the numbers."""
+    percent: Percent | None = omitted()
+    """Whether `5%` is 5 (`points`) or 0.05 (`fraction`)."""
+    date_order: DateOrder | None = omitted()
+    """The order of day, month and year."""
+    format: str | None = omitted()
+    """The `strftime` pattern of the dates."""
 
 
 class Feature(Answer):
@@ -30,6 +52,8 @@ class Feature(Answer):
     """Rare levels, which are read as the last of `levels`."""
     missing: int = 0
     """Empty cells in training."""
+    spelling: Spelling = omitted(Spelling())
+    """How training's text wrote the values, where that settles what a later cell means."""
 
 
 class Dropped(Answer):

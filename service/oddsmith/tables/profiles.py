@@ -1,0 +1,77 @@
+"""What a table holds, column by column, for someone deciding what to train on."""
+
+import numpy as np
+
+from oddsmith.errors import InvalidInput
+from oddsmith.schemas import Answer, Label, omitted
+from oddsmith.tables.columns import ColumnType, Dropped, Feature, Values
+from oddsmith.tables.inference import infer_features, read_column
+from oddsmith.tables.table import Table
+
+MAX_LISTED_LEVELS = 50
+
+
+class ColumnProfile(Answer):
+    """One column, as training would read it with no options."""
+
+    name: str
+    type: ColumnType | None
+    """Null for a column that has a `problem`."""
+    missing: int
+    distinct: int | None = omitted()
+    """The number of a category's levels."""
+    levels: list[Label] = omitted([])
+    """A category's levels: the 50 commonest, in sorted order. Not given for identifiers and free text."""
+    counts: list[int] = omitted([])
+    """Rows at each of `levels`."""
+    min: float | str | None = omitted()
+    """The least number, or the first date."""
+    max: float | str | None = omitted()
+    """The greatest number, or the last date."""
+    dropped: Dropped | None = omitted()
+    """Why training would leave the column out by default."""
+    problem: str | None = omitted()
+    """Why the column cannot be read as it stands, and what settles that."""
+
+
+def profile(table: Table) -> list[ColumnProfile]:
+    return [_profile_column(table, name) for name in table.names]
+
+
+def _profile_column(table: Table, name: str) -> ColumnProfile:
+    series = table.columns[name].series
+    try:
+        columns, dropped = infer_features(table, [name], {}, chosen=False)
+        if not dropped:
+            return _describe(columns.features[0], columns.values[0])
+        if dropped[0].reason in ("identifier", "free_text") and not _starts_with_number(table, name):
+            distinct = series.drop_nulls().n_unique()
+            return ColumnProfile(
+                name=name, type="category", missing=series.null_count(), distinct=distinct, dropped=dropped[0]
+            )
+        return _describe(*read_column(table, name)).model_copy(update={"dropped": dropped[0]})
+    except InvalidInput as error:
+        return ColumnProfile(name=name, type=None, missing=series.null_count(), problem=error.detail)
+
+
+def _starts_with_number(table: Table, name: str) -> bool:
+    first = str(table.columns[name].series.drop_nulls()[0]).strip()
+    return first.removesuffix(".0").isdigit()
+
+
+def _describe(feature: Feature, values: Values) -> ColumnProfile:
+    bare = ColumnProfile(name=feature.name, type=feature.type, missing=feature.missing)
+    if feature.missing == len(values):
+        return bare
+    if feature.type == "category":
+        counts = np.bincount(values[values >= 0], minlength=len(feature.levels))
+        listed = np.sort(np.argsort(-counts, kind="stable")[:MAX_LISTED_LEVELS])
+        levels = [feature.levels[code] for code in listed]
+        return bare.model_copy(update={"distinct": len(counts), "levels": levels, "counts": counts[listed].tolist()})
+    show = date_text if feature.type == "date" else float
+    return bare.model_copy(update={"min": show(np.nanmin(values)), "max": show(np.nanmax(values))})
+
+
+def date_text(days: float) -> str:
+    """Days since 1970 in ISO 8601, with the time of day unless it is midnight."""
+    return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00")

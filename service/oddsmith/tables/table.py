@@ -1,0 +1,163 @@
+"""A parsed table: named columns whose cells have not yet been given a type."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from oddsmith.errors import InvalidInput, Place, TooLarge, suggest
+from oddsmith.limits import Limits
+from oddsmith.schemas import Notice
+from oddsmith.tables.columns import Mask
+from oddsmith.tables.options import ReadOptions
+
+
+class Cells(NamedTuple):
+    """One column as its source gave it."""
+
+    series: pl.Series
+    typed: bool = True
+    """Whether the source has types, so that its text `"1"` is not its number 1."""
+    absent: Mask | None = None
+    """Records that lack the key."""
+    nested: Mask | None = None
+    """Cells that hold a list or an object."""
+    as_written: Callable[[], pl.Series] | None = None
+    """Gives the original text of a column that was parsed straight to numbers."""
+
+    def written(self) -> pl.Series:
+        return self.as_written() if self.as_written else self.series
+
+
+@dataclass(eq=False)
+class Table:
+    columns: dict[str, Cells]
+    rows: int
+    options: ReadOptions
+    limits: Limits
+    warnings: list[Notice] = field(default_factory=list)
+    origins: NDArray[np.intp] | None = None
+    """Each row's position below the source's header, once some rows have been left out."""
+    of_records: bool = False
+    """Whether each row names its own columns."""
+    decimal_commas: bool | None = None
+    """Whether any column plainly has decimal commas; None until a reader has needed to know."""
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.columns)
+
+    def has(self, name: str) -> bool:
+        return name in self.columns or fold(name) in self._by_folded
+
+    def find(self, name: str) -> str:
+        """The column with this name, else the only one that equals it once trimmed and case-folded."""
+        if name in self.columns:
+            return name
+        matches = self._by_folded.get(fold(name), [])
+        if len(matches) == 1:
+            return matches[0]
+        if tidy(name) in matches:
+            return tidy(name)
+        places = [Place(column=name[:200])]
+        if matches:
+            detail = f"{quote(name)} could mean the columns {quote_all(matches)}. Spell it exactly as the table does."
+            raise InvalidInput("ambiguous_column", detail, places)
+        hint = suggest(name, self.columns) or " Check the name, or set `header_row` or `delimiter` for a CSV."
+        raise InvalidInput("unknown_column", f"The table has no column {quote(name)}.{hint}", places)
+
+    def places(self, column: str, rows: Iterable[int]) -> Iterator[Place]:
+        return (Place(row=self.row_number(row), column=column) for row in rows)
+
+    def row_number(self, row: int) -> int:
+        """A row as its sender counts it: from 1, below the header."""
+        return int(row if self.origins is None else self.origins[row]) + 1
+
+    def passthrough(self, names: Iterable[str]) -> pl.DataFrame:
+        """These columns as they were sent, under the names asked for."""
+        return pl.DataFrame({name: self.columns[self.find(name)].written() for name in names})
+
+    @cached_property
+    def _by_folded(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for name in self.columns:
+            groups.setdefault(fold(name), []).append(name)
+        return groups
+
+
+def assemble(names: Sequence[str], columns: Sequence[Cells], rows: int, options: ReadOptions, limits: Limits) -> Table:
+    """The table that every reader ends with: within the limits, and with tidy, distinct names."""
+    check_size(rows, len(names), limits)
+    named = dict(zip(map(tidy, names), columns, strict=True))
+    if len(named) < len(names) or "" in named:
+        named = _name_apart(names, columns)
+    return Table(named, rows, options, limits)
+
+
+def _name_apart(names: Sequence[str], columns: Sequence[Cells]) -> dict[str, Cells]:
+    uses = Counter(map(tidy, names))
+    named: dict[str, Cells] = {}
+    for position, (given, cells) in enumerate(zip(names, columns, strict=True)):
+        name = tidy(given)
+        if not name and cells.series.null_count() == len(cells.series) and uses[""] < len(names):
+            continue
+        if not name and name in named:
+            name = f"Unnamed: {position}"
+        elif name and uses[name] > 1:
+            name = given
+        if name in named:
+            raise repeated_name(name)
+        named[name] = cells
+    return named
+
+
+def repeated_name(name: str) -> InvalidInput:
+    detail = f"The table has more than one column named {quote(name)}. Rename or remove one."
+    return InvalidInput("duplicate_column", detail, [Place(column=name[:200])])
+
+
+def check_size(rows: int, columns: int, limits: Limits) -> None:
+    for count, what, limit in (
+        (rows, "rows", limits.max_rows),
+        (columns, "columns", limits.max_columns),
+        (rows * columns, "cells", limits.max_cells),
+    ):
+        if count > limit:
+            detail = f"The table has more than {limit:,} {what}. Send fewer, or raise the setting max_{what}."
+            raise TooLarge("table_too_large", detail)
+
+
+def check_expanded(size: float, limits: Limits) -> None:
+    if size > limits.max_expanded_bytes:
+        raise TooLarge(
+            "table_too_large",
+            f"The table expands to more than {limits.max_expanded_bytes:,} bytes. "
+            "Send less, or raise the setting max_expanded_bytes.",
+        )
+
+
+def tidy(text: str) -> str:
+    """Text without the differences that nobody sees: outer spaces, and how accents are composed."""
+    if text.isascii():
+        return text.strip()
+    return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b").strip())
+
+
+def fold(text: str) -> str:
+    return tidy(text).casefold()
+
+
+def quote(value: object) -> str:
+    """One name or cell for a message, cut short so that no message echoes a table."""
+    text = str(value).encode(errors="replace").decode()
+    return f"'{text[:60]}…'" if len(text) > 60 else f"'{text}'"
+
+
+def quote_all(values: Sequence[object], most: int = 5) -> str:
+    return ", ".join(map(quote, values[:most])) + (f" and {len(values) - most} more" if len(values) > most else "")
