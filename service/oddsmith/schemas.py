@@ -1,6 +1,6 @@
 """What all options and answers share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -17,6 +17,12 @@ def label_text(label: Label) -> str:
     return str(label).lower() if isinstance(label, bool) else str(label)
 
 
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """Names for a sentence, quoted, and cut short when there are many."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(f"'{name}'" for name in names[:most]) + more
+
+
 def omitted(default: Any = None, **constraints: Any) -> Any:
     """A field that answers leave out while it has its default."""
     return Field(default, exclude_if=lambda value: value == default, **constraints)
@@ -25,7 +31,9 @@ def omitted(default: Any = None, **constraints: Any) -> Any:
 class Answer(BaseModel):
     """Something that Oddsmith reports. A field's docstring is its description in OpenAPI."""
 
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, populate_by_name=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        frozen=True, use_attribute_docstrings=True, populate_by_name=True, serialize_by_alias=True
+    )
 
 
 class Options(Answer):

@@ -1,6 +1,6 @@
 """The terms of a model: learned once from examples, and replayed on every later row."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import accumulate, combinations, pairwise, product
@@ -47,17 +47,32 @@ class Blueprint(Stored):
             for at, encoding in enumerate(self.encodings)
         ]
 
+    @cached_property
+    def logarithms(self) -> list[int]:
+        """The features whose logarithm is taken."""
+        return [at for at, encoding in enumerate(self.encodings) if encoding.type == "number" and encoding.log]
+
+    @property
+    def span_depends_on_rows(self) -> bool:
+        """Whether other rows would give other terms in earnest: by a spline's knots, or an imputed factor."""
+        numbers = {at: encoding for at, encoding in enumerate(self.encodings) if encoding.type == "number"}
+        multiplied = {at for effect in self.interactions for at in effect}
+        return any(encoding.knots or (encoding.indicator and at in multiplied) for at, encoding in numbers.items())
+
     def cells(self, feature: int, rows: Rows) -> Values:
         return (rows.numbers if self.encodings[feature].type == "number" else rows.codes)[:, self.positions[feature]]
 
+    def products(self, effect: Effect, rows: Rows, given: Mapping[int, Floats] = {}) -> Floats:
+        """Rows by the terms of one effect. `given` stands in for some features' own terms."""
+        factors = [
+            given[at] if at in given else self.encodings[at].terms(self.cells(at, rows), self.means[self.effects[at,]])
+            for at in effect
+        ]
+        return factors[0] if len(effect) == 1 else _interact([self.encodings[at] for at in effect], factors)
+
     def terms(self, effect: Effect, rows: Rows) -> Floats:
         """Rows by the terms of one effect, less their training means."""
-        factors = [
-            self.encodings[feature].terms(self.cells(feature, rows), self.means[self.effects[feature,]])
-            for feature in effect
-        ]
-        terms = factors[0] if len(effect) == 1 else _interact([self.encodings[at] for at in effect], factors)
-        return terms - self.means[self.effects[effect]]
+        return self.products(effect, rows) - self.means[self.effects[effect]]
 
     def matrix(self, rows: Rows) -> Floats:
         """Rows by all terms, less their training means."""
@@ -74,6 +89,8 @@ class Blueprint(Stored):
 
     def narrowed(self, used: Flags) -> tuple["Blueprint", list[int], Indices]:
         """Without the effects that have no `used` term and that none needs; also the features and terms that stay."""
+        if used.all():
+            return self, list(range(len(self.encodings))), np.arange(len(used))
         live = {effect for effect, span in self.effects.items() if used[span].any()}
         features = sorted({feature for effect in live for feature in effect})
         interactions = [effect for effect in self.interactions if effect in live]
@@ -126,6 +143,17 @@ class Terms:
         for effect in effects:
             chosen[self.blueprint.effects[effect]] = True
         return np.append(False, chosen[self.order])
+
+    def present_effects(self, columns: Flags | None = None) -> list[Effect]:
+        """The effects with a term among these columns of the design, or among all of them."""
+        present = np.zeros(len(self.blueprint.means), bool)
+        present[self.order if columns is None else self.order[columns[1:]]] = True
+        return [effect for effect, span in self.blueprint.effects.items() if present[span].any()]
+
+    def features_of(self, columns: Flags) -> list[str]:
+        """The names of the features behind these columns of the design."""
+        effects = self.present_effects(columns) if columns.any() else []
+        return [self.features[at].name for at in sorted({at for effect in effects for at in effect})]
 
     def name(self, effect: Effect) -> str:
         return ":".join(self.features[feature].name for feature in effect)

@@ -12,7 +12,7 @@ from oddsmith.modeling.recipe import ColumnRecipe
 from oddsmith.modeling.stored import Stored, require
 from oddsmith.schemas import label_text
 from oddsmith.stats.arrays import Floats, Indices
-from oddsmith.stats.splines import natural_spline, quantile_knots
+from oddsmith.stats.splines import natural_spline, natural_spline_slopes, quantile_knots
 from oddsmith.tables import find_label
 from oddsmith.tables.columns import Feature, Values
 
@@ -50,6 +50,12 @@ class NumberEncoding(Stored):
         if self.knots:
             return natural_spline(values, np.array(self.knots))
         return (np.log(np.where(values > 0, values, np.nan)) if self.log else values)[:, None]
+
+    def curve_slopes(self, values: Floats) -> Floats:
+        """Rows by the curves' derivatives."""
+        if self.knots:
+            return natural_spline_slopes(values, np.array(self.knots))
+        return (1 / values if self.log else np.ones(len(values)))[:, None]
 
     def terms(self, values: Floats, means: Floats) -> Floats:
         """Rows by terms. A missing number takes the training `means` of its curves."""

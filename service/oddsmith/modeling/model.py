@@ -1,6 +1,7 @@
 """A fitted model: frozen, and one JSON document."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import ValidationError, model_validator
@@ -44,6 +45,10 @@ class Model(Stored):
 
         parsed = PredictOptions.parse(options)
         return predict(self, read_table(table, parsed), parsed).frame()
+
+    def save(self, path: str | Path) -> None:
+        """Write the model file that `oddsmith.load` reads and the service imports."""
+        Path(path).write_text(self.to_json(), "utf-8")
 
     def to_json(self) -> str:
         return self.model_dump_json(by_alias=True)

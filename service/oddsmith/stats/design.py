@@ -1,9 +1,9 @@
 """The design matrix X, never formed whole: its products Xb, X'r and X'WX, over blocks of rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, combinations
+from itertools import accumulate, combinations, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from oddsmith.stats.threads import in_threads, thread_count
 BLOCK_CELLS = 400_000
 MIN_BLOCK_ROWS = 2048
 MAX_BLOCK_ROWS = 32_768
+PROBE_ROWS = 100
 
 
 class Category(NamedTuple):
@@ -41,10 +42,8 @@ class Design:
     ) -> "Design":
         """A design whose dense columns have weighted mean 0 and population variance 1, or are all 0."""
         # Moments are taken about a typical value and in typical units, so that no square loses or overflows digits.
-        probe = np.array([column[:: max(1, rows // 15)] for column in dense], np.float64, ndmin=2)[: len(dense)]
-        probe.sort(axis=1)
-        shift = probe[:, probe.shape[1] // 2] if dense else np.zeros(0)
-        unit = np.ptp(probe, axis=1) if dense else np.zeros(0)
+        probe = np.sort(_probe(dense, rows), axis=1)
+        shift, unit = probe[:, probe.shape[1] // 2], probe[:, -1] - probe[:, 0]
         for flat in np.flatnonzero(unit == 0):
             unit[flat] = float(dense[flat].max()) - float(dense[flat].min()) or 1.0
 
@@ -60,8 +59,8 @@ class Design:
     @cached_property
     def spans(self) -> list[slice]:
         """Where each category's columns are."""
-        edges = list(accumulate((category.width for category in self.categories), initial=1 + len(self.dense)))
-        return [slice(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+        edges = accumulate((category.width for category in self.categories), initial=1 + len(self.dense))
+        return [slice(start, stop) for start, stop in pairwise(edges)]
 
     @property
     def width(self) -> int:
@@ -89,6 +88,11 @@ class Design:
         deviations[1 : 1 + len(self.dense)] = 1
         return deviations
 
+    @cached_property
+    def probe(self) -> Floats:
+        """The dense columns, as given, at the rows `probe_rows(self.rows)`."""
+        return _probe(self.dense, self.rows)
+
     def take(self, rows: Indices, weights: Floats | None = None) -> "Design":
         """These rows in the same coordinates, under new `weights` if they are given."""
         if weights is None and self.weights is not None:
@@ -113,8 +117,10 @@ class Design:
     def sweep(self, visit: Callable[["Block"], Sequence[Any]], outputs: int = 1) -> list[Any]:
         """The sums, over all blocks, of what `visit` returns. It works on `outputs` arrays as long as a block."""
         size = min(max(BLOCK_CELLS // (1 + len(self.dense) + 4 * outputs), MIN_BLOCK_ROWS), MAX_BLOCK_ROWS)
-        size = min(size, max(64, 2 * BLOCK_CELLS // outputs))
-        threads = 1 if self.rows <= size else thread_count()
+        size = min(size, max(64, BLOCK_CELLS // outputs))
+        if self.rows <= size:
+            return list(visit(self._whole))
+        threads = thread_count()
         blocks = -(-self.rows // (size * threads)) * threads
         edges = [self.rows * block // blocks for block in range(blocks + 1)]
 
@@ -128,13 +134,61 @@ class Design:
     def block(self, rows: slice) -> "Block":
         return Block(self, rows, np.empty((2, (1 + len(self.dense)) * (rows.stop - rows.start))))
 
+    def linear(self, coefficients: Floats) -> Floats:
+        """Xb over all rows, for each row b of `coefficients`."""
+        product = np.empty((len(coefficients), self.rows))
+
+        def fill(block: Block) -> tuple[()]:
+            product[:, block.rows] = block.linear(coefficients)
+            return ()
+
+        self.sweep(fill, len(coefficients))
+        return product
+
     def gram(self) -> Floats:
-        """X'WX under the rows' own weights."""
-        return self.sweep(lambda block: [block.grams(block.weigh(np.ones((1, block.size))))[0]])[0]
+        """X'WX under the rows' own weights. It is computed once, so callers do not write to it."""
+        return self._gram
+
+    def unpack(self, packed: Floats) -> Floats:
+        """The matrices X'WX from `Block.packed_grams`."""
+        count, dense = len(packed), 1 + len(self.dense)
+        corner = packed[:, : dense * dense].reshape(count, dense, dense)
+        if not self.categories:
+            return corner
+        grams = np.zeros((count, self.width, self.width))
+        grams[:, :dense, :dense] = corner
+        at = dense * dense
+        for rows, columns in [(slice(0, dense), slice(dense, self.width)), *combinations(self.spans, 2)]:
+            part = grams[:, rows, columns]
+            part[:] = packed[:, at : at + part[0].size].reshape(part.shape)
+            grams[:, columns, rows] = part.mT
+            at += part[0].size
+        levels = np.arange(dense, self.width)
+        grams[:, levels, levels] = grams[:, 0, dense:]
+        return grams
+
+    @cached_property
+    def _gram(self) -> Floats:
+        return self.unpack(self.sweep(lambda block: [block.packed_grams(block.weigh(np.ones((1, block.size))))])[0])[0]
+
+    @cached_property
+    def _whole(self) -> "Block":
+        # A copy of the design, so that the two do not keep each other alive.
+        return replace(self).block(slice(0, self.rows))
 
 
-def _sums(parts: Any) -> list[Any]:
-    parts = iter(parts)
+def probe_rows(rows: int) -> slice:
+    """A few rows from all over, for a first look that costs nothing."""
+    return slice(None, None, max(1, rows // PROBE_ROWS) | 1)
+
+
+def _probe(dense: list[NDArray[Any]], rows: int) -> Floats:
+    chosen = probe_rows(rows)
+    return np.array([column[chosen] for column in dense], np.float64).reshape(len(dense), len(range(rows)[chosen]))
+
+
+def _sums(each: Iterable[Sequence[Any]]) -> list[Any]:
+    parts = iter(each)
     totals = list(next(parts))
     for part in parts:
         for position, value in enumerate(part):
@@ -183,35 +237,33 @@ class Block:
 
     def grams(self, weights: Floats) -> Floats:
         """X'WX for each row of `weights`, none of which is negative."""
+        return self.design.unpack(self.packed_grams(weights))
+
+    def packed_grams(self, weights: Floats) -> Floats:
+        """The same, less the zeros within each category. These can be summed before `Design.unpack`."""
         dense = len(self.dense)
-        grams = np.zeros((len(weights), self.design.width, self.design.width))
+        corner = np.empty((len(weights), dense, dense))
         if len(weights) < 8:
-            for gram, root in zip(grams, np.sqrt(weights), strict=True):
+            for gram, root in zip(corner, np.sqrt(weights), strict=True):
                 weighted = np.multiply(self.dense, root, out=self._scratch)
-                gram[:dense, :dense] = weighted @ weighted.T
+                np.matmul(weighted, weighted.T, out=gram)
         else:
             # Many weightings share each product of two columns.
             for column in range(dense):
                 products = np.multiply(self.dense[column:], self.dense[column], out=self._scratch[column:])
-                grams[:, column, column:dense] = grams[:, column:dense, column] = weights @ products.T
-        if self._codes:
-            for gram, row in zip(grams, weights, strict=True):
-                self._count_levels(gram, row)
-        return grams
+                corner[:, column, column:] = corner[:, column:, column] = weights @ products.T
+        packed = corner.reshape(len(weights), -1)
+        return np.hstack([packed, [self._count_levels(row) for row in weights]]) if self._codes else packed
 
-    def _count_levels(self, gram: Floats, weights: Floats) -> None:
-        dense = len(self.dense)
+    def _count_levels(self, weights: Floats) -> Floats:
         weighted = np.multiply(self.dense, weights, out=self._scratch)
         sizes = [category.width + 1 for category in self.design.categories]
-        categories = list(zip(self._codes, sizes, self.design.spans, strict=True))
-        for codes, size, span in categories:
-            sums = np.array([np.bincount(codes, column, size)[1:] for column in weighted])
-            gram[:dense, span], gram[span, :dense] = sums, sums.T
-            np.fill_diagonal(gram[span, span], sums[0])
-        for (codes, size, span), (other_codes, other_size, other_span) in combinations(categories, 2):
+        categories = list(zip(self._codes, sizes, strict=True))
+        parts = [np.bincount(codes, column, size)[1:] for column in weighted for codes, size in categories]
+        for (codes, size), (other_codes, other_size) in combinations(categories, 2):
             counts = np.bincount(codes * other_size + other_codes, weights, size * other_size)
-            counts = counts.reshape(size, other_size)[1:, 1:]
-            gram[span, other_span], gram[other_span, span] = counts, counts.T
+            parts.append(counts.reshape(size, other_size)[1:, 1:].ravel())
+        return np.concatenate(parts)
 
     def matrix(self) -> Floats:
         """These rows of X written out, one column to a row of the result."""

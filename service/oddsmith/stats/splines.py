@@ -27,3 +27,11 @@ def natural_spline(values: Floats, knots: Floats) -> Floats:
     # Past the last knot the cubes cancel, so the straight line is written out instead of left to rounding.
     cubics = reach * reach * reach / (1 - inner) + 3 * (1 - inner) * (position - inside)
     return np.hstack([position, cubics[:, :-1] - cubics[:, -1:]])
+
+
+def natural_spline_slopes(values: Floats, knots: Floats) -> Floats:
+    """The derivatives of `natural_spline`."""
+    span = knots[-1] - knots[0]
+    position, inner = ((values - knots[0]) / span)[:, None], (knots[:-1] - knots[0]) / span
+    squares = 3 * np.maximum(np.minimum(position, 1) - inner, 0) ** 2 / (1 - inner)
+    return np.hstack([np.ones_like(position), squares[:, :-1] - squares[:, -1:]]) / span

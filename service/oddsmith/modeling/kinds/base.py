@@ -42,6 +42,10 @@ class Scorer(Stored):
         """About how many numbers the work on one row holds at once, which sets the size of a block."""
         return 64
 
+    def positive_inputs(self) -> list[int]:
+        """The positions of the inputs that must be above 0, since the model takes their logarithm."""
+        return []
+
     def interval(self, rows: Rows) -> Floats:
         """Rows by classes by (low, high): a 95% interval on each probability."""
         raise InvalidInput(

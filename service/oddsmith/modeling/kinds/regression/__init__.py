@@ -1,0 +1,1 @@
+"""The discriminative kinds: binary regressions, softmax and Bayesian logistic regression."""

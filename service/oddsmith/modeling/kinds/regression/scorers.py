@@ -1,0 +1,148 @@
+"""Fitted regressions: probabilities, intervals and contributions for new rows."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from oddsmith.modeling.blueprint import Blueprint
+from oddsmith.modeling.kinds.base import Contributions, Scorer
+from oddsmith.modeling.linear import LinearScore
+from oddsmith.modeling.stored import Array, PackedMatrix, Stored, require
+from oddsmith.stats.arrays import Z_95, Floats
+from oddsmith.stats.likelihoods import Multinomial
+from oddsmith.stats.links import LINKS, LinkName
+from oddsmith.stats.posterior import averaged_log_probabilities
+from oddsmith.tables.columns import Feature, Rows
+
+ENDS = np.array([-Z_95, Z_95])
+
+
+class Uncertainty(Stored):
+    """diag(diagonal) + root root' is the covariance of each equation's coefficients on 1 and `terms - means + shift`."""
+
+    shift: Array
+    diagonal: Array
+    root: PackedMatrix
+
+    def of_scores(self, blueprint: Blueprint, rows: Rows) -> Floats:
+        """Rows by equations by equations."""
+        terms = np.ones((len(rows.numbers), 1, 1 + len(self.shift)))
+        terms[:, 0, 1:] = blueprint.matrix(rows) + self.shift
+        spread = np.matvec(self._roots, terms)
+        covariance = np.vecdot(spread[:, :, None], spread[:, None])
+        covariance[:, 0, 0] += np.vecdot(terms[:, 0] * self.diagonal[: terms.shape[2]], terms[:, 0])
+        return covariance
+
+    @cached_property
+    def _roots(self) -> Floats:
+        return np.ascontiguousarray(self.root.reshape(-1, 1 + len(self.shift), self.root.shape[1]).mT)
+
+
+class RegressionScorer(Scorer):
+    score: LinearScore
+    uncertainty: Uncertainty | None
+
+    @property
+    def cells_per_row(self) -> int:
+        return self.score.cells_per_row + (len(self.uncertainty.diagonal) // 4 if self.uncertainty else 0)
+
+    def positive_inputs(self) -> list[int]:
+        return self.score.blueprint.logarithms
+
+    def check(self, inputs: list[Feature], classes: int) -> None:
+        self.score.check(inputs)
+        equations, terms = self.score.slopes.shape
+        require(equations == classes - 1, "there is not one equation for each class but the first")
+        if spread := self.uncertainty:
+            size = equations * (terms + 1)
+            require(spread.shift.shape == (terms,) and spread.diagonal.shape == (size,), "bad covariance")
+            require(spread.root.ndim == 2 and len(spread.root) == size <= spread.root.size, "bad covariance")
+            require((spread.diagonal >= 0).all(), "a variance is negative")
+
+    def _additive(self, rows: Rows) -> Contributions:
+        """With the first class's score at 0."""
+        shares = np.pad(self.score.shares(rows), [(0, 0), (0, 0), (1, 0)])
+        return Contributions(np.append(0, self.score.intercepts), shares)
+
+
+class BinaryScorer(RegressionScorer):
+    form: Literal["binary"] = "binary"
+    link: LinkName
+    positive: Literal[0, 1]
+    """The class whose probability the link gives."""
+
+    def log_probabilities(self, rows: Rows) -> Floats:
+        pair = self._negative_and_positive(rows)
+        return pair if self.positive else pair[:, ::-1].copy()
+
+    def interval(self, rows: Rows) -> Floats:
+        if self.uncertainty is None:
+            return super().interval(rows)
+        ends = self.score(rows) + self._deviation(rows) * ENDS
+        by_end = np.exp(LINKS[self.link].log_probabilities(ends[:, :, None]))
+        pair = np.stack([by_end[:, ::-1, 0], by_end[:, :, 1]], axis=1)
+        return pair if self.positive else pair[:, ::-1]
+
+    def contributions(self, rows: Rows) -> Contributions:
+        if self.link != "logit":
+            return super().contributions(rows)
+        baseline, shares = self._additive(rows)
+        return Contributions(baseline, shares) if self.positive else Contributions(baseline[::-1], shares[..., ::-1])
+
+    def check(self, inputs: list[Feature], classes: int) -> None:
+        require(classes == 2, "a binary model has two classes")
+        super().check(inputs, classes)
+
+    def _negative_and_positive(self, rows: Rows) -> Floats:
+        return LINKS[self.link].log_probabilities(self.score(rows))
+
+    def _deviation(self, rows: Rows) -> Floats:
+        assert self.uncertainty is not None
+        return np.sqrt(self.uncertainty.of_scores(self.score.blueprint, rows)[:, 0])
+
+
+class PosteriorScorer(BinaryScorer):
+    """Probabilities averaged over a normal posterior."""
+
+    form: Literal["posterior"] = "posterior"  # type: ignore[assignment]
+    link: Literal["logit"] = "logit"
+    uncertainty: Uncertainty
+
+    @property
+    def cells_per_row(self) -> int:
+        return super().cells_per_row + len(self.uncertainty.diagonal) + 40
+
+    def contributions(self, rows: Rows) -> Contributions:
+        return Scorer.contributions(self, rows)
+
+    def _negative_and_positive(self, rows: Rows) -> Floats:
+        return averaged_log_probabilities(self.score(rows)[:, 0], self._deviation(rows)[:, 0])
+
+
+class SoftmaxScorer(RegressionScorer):
+    form: Literal["softmax"] = "softmax"
+
+    @cached_property
+    def _likelihood(self) -> Multinomial:
+        return Multinomial(len(self.score.intercepts))
+
+    def log_probabilities(self, rows: Rows) -> Floats:
+        return self._likelihood.log_probabilities(self.score(rows))
+
+    def interval(self, rows: Rows) -> Floats:
+        """By the delta method, on each class's log-odds against all the others."""
+        if self.uncertainty is None:
+            return super().interval(rows)
+        log_probabilities = self.log_probabilities(rows)
+        own = np.eye(log_probabilities.shape[1], dtype=bool)
+        rivals = np.where(own, -np.inf, log_probabilities[:, None])
+        log_others = np.logaddexp.reduce(rivals, axis=2)
+        gradients = (own - np.exp(rivals - log_others[:, :, None]))[:, :, 1:]
+        covariance = self.uncertainty.of_scores(self.score.blueprint, rows)
+        deviation = np.sqrt(np.maximum(np.vecdot(gradients, np.matvec(covariance[:, None], gradients)), 0))
+        return special.expit((log_probabilities - log_others)[:, :, None] + deviation[:, :, None] * ENDS)
+
+    def contributions(self, rows: Rows) -> Contributions:
+        return self._additive(rows)

@@ -1,0 +1,119 @@
+"""Binary and multinomial likelihoods, with one linear predictor for each class but the first.
+
+Predictors are the first axis of `eta`, and rows the last.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from oddsmith.stats.arrays import Floats, Indices, Integers
+from oddsmith.stats.links import Information, Link, Logit, RowTerms
+
+
+class Likelihood(Protocol):
+    @property
+    def equations(self) -> int: ...
+
+    @property
+    def canonical(self) -> bool:
+        """Whether the observed and the expected information are the same."""
+
+    def intercepts(self, shares: Floats) -> Floats:
+        """The predictors that give each class this probability."""
+
+    def log_probabilities(self, scores: Floats) -> Floats:
+        """Rows by classes, from rows by predictors."""
+
+    def terms(self, eta: Floats, labels: Integers, information: Information | None) -> RowTerms:
+        """The curvature has a row for each pair of classes."""
+
+    def hessian(self, grams: Floats) -> Floats:
+        """From X'WX under each pair's curvature."""
+
+    def response(self, eta: Floats, direction: Floats) -> tuple[Floats, Floats, Floats]:
+        """For each modelled class: p, dp/dη (classes by predictors), and that matrix's derivative along `direction`."""
+
+
+@dataclass(frozen=True)
+class Binary:
+    link: Link
+    equations = 1
+
+    @property
+    def canonical(self) -> bool:
+        return isinstance(self.link, Logit)
+
+    def intercepts(self, shares: Floats) -> Floats:
+        return np.array([self.link.of(min(shares[1], 1 - 1e-15))])
+
+    def log_probabilities(self, scores: Floats) -> Floats:
+        return self.link.log_probabilities(scores)
+
+    def terms(self, eta: Floats, labels: Integers, information: Information | None) -> RowTerms:
+        return self.link.terms(eta, labels, information)
+
+    def hessian(self, grams: Floats) -> Floats:
+        return grams[0]
+
+    def response(self, eta: Floats, direction: Floats) -> tuple[Floats, Floats, Floats]:
+        density = self.link.density(eta)
+        gain = np.exp(density.log)
+        return np.exp(self.log_probabilities(eta.T).T[1:]), gain[None], (gain * density.slope * direction)[None]
+
+
+@dataclass(frozen=True)
+class Multinomial:
+    equations: int
+    canonical = True
+
+    @cached_property
+    def _pairs(self) -> tuple[Indices, Indices]:
+        return np.triu_indices(self.equations + 1, 1)
+
+    def intercepts(self, shares: Floats) -> Floats:
+        return np.log(shares[1:] / shares[0])
+
+    def log_probabilities(self, scores: Floats) -> Floats:
+        shifted = np.zeros((len(scores), self.equations + 1))
+        shifted[:, 1:] = scores
+        shifted -= shifted.max(axis=1, keepdims=True)
+        # The largest term is left out of the sum, so that a probability near 1 keeps its distance from 1.
+        top = shifted == 0
+        others = np.add.reduce(np.exp(shifted) - top, axis=1) + (np.count_nonzero(top, axis=1) - 1)
+        return shifted - np.log1p(others)[:, None]
+
+    def terms(self, eta: Floats, labels: Integers, information: Information | None) -> RowTerms:
+        shifted = np.zeros((self.equations + 1, eta[0].size))
+        shifted[1:] = eta.reshape(self.equations, -1)
+        shifted -= shifted.max(axis=0)
+        own = np.broadcast_to(labels, eta.shape[1:]).ravel().astype(np.intp) * eta[0].size + np.arange(eta[0].size)
+        own_score = shifted.take(own)
+        probabilities = np.exp(shifted, out=shifted)
+        total = probabilities.sum(axis=0)
+        probabilities /= total
+        first, second = self._pairs
+        curvature = probabilities[first] * probabilities[second] if information else None
+        # p - 1 as minus the sum of the others, which does not cancel.
+        probabilities.put(own, 0)
+        probabilities.put(own, -probabilities.sum(axis=0))
+        return RowTerms((np.log(total) - own_score)[None], probabilities[1:].reshape(eta.shape), curvature)
+
+    def hessian(self, grams: Floats) -> Floats:
+        width = grams.shape[1]
+        blocks = np.zeros((self.equations, width, self.equations, width))
+        for first, second, gram in zip(self._pairs[0] - 1, self._pairs[1] - 1, grams, strict=True):
+            blocks[second, :, second] += gram
+            if first >= 0:
+                blocks[first, :, first] += gram
+                blocks[first, :, second] = blocks[second, :, first] = -gram
+        return blocks.reshape(self.equations * width, -1)
+
+    def response(self, eta: Floats, direction: Floats) -> tuple[Floats, Floats, Floats]:
+        p = np.exp(self.log_probabilities(eta.T).T)
+        apart = np.eye(self.equations + 1)[:, 1:, None] - p[1:]
+        gain = p[:, None] * apart
+        change = (gain * direction).sum(axis=1)
+        return p, gain, change[:, None] * apart - p[:, None] * change[1:]

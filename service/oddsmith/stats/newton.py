@@ -1,0 +1,182 @@
+"""Damped Newton steps, with BFGS updates in place of the Hessians that are not worth their cost."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from math import inf, log
+
+import numpy as np
+
+from oddsmith.stats.arrays import Floats
+from oddsmith.stats.curvature import Curvature
+from oddsmith.stats.lasso import lasso_step
+from oddsmith.stats.links import Information
+from oddsmith.stats.objective import Objective, Point
+
+MAX_ITERATIONS = 500
+CHEAP_HESSIAN = 1.0
+TOLERANCE = 1e-8
+LARGE_TABLE_TOLERANCE = 2e-7
+"""On the step from the last Hessian. That step is then taken, so this bounds the error of standard errors alone."""
+ROUNDING_FLOOR = 1e-5
+SAMPLE_TOLERANCE = 2e-2
+
+
+@dataclass(frozen=True)
+class Solution:
+    beta: Floats
+    loss: float
+    curvature: Curvature
+    """The expected information and the ridge at `beta`; unless the solver was asked for less, or did not converge."""
+    trace: list[float]
+    converged: bool
+
+
+class Metric:
+    """A factored Hessian, and what the steps since then have shown of the curvature."""
+
+    def __init__(self, objective: Objective, curvature: Curvature) -> None:
+        self.curvature = curvature
+        self.age = 0
+        self._lasso = objective.lasso
+        self._history: deque[tuple[Floats, Floats, float]] = deque(maxlen=30)
+        self._stretch = 1.0
+
+    def learn(self, before: Point, after: Point) -> None:
+        self.age += 1
+        step, change = after.beta - before.beta, after.gradient - before.gradient
+        if (product := float(step @ change)) <= 0:
+            return
+        if self._lasso is None:
+            self._history.append((step, change, product))
+            self._stretch = product / float(change @ self.curvature.solve(change))
+        else:
+            self._stretch = float(step @ self.curvature.matrix @ step) / product
+
+    def step(self, point: Point) -> Floats:
+        if self._lasso is not None:
+            stretch = self._stretch
+            return lasso_step(self.curvature.matrix, stretch * point.gradient, point.beta, stretch * self._lasso)
+        direction, amounts = -point.gradient, []
+        for step, change, product in reversed(self._history):
+            amounts.append(step @ direction / product)
+            direction -= amounts[-1] * change
+        direction = self._stretch * self.curvature.solve(direction)
+        for step, change, product in self._history:
+            direction += (amounts.pop() - change @ direction / product) * step
+        return direction
+
+
+def newton(objective: Objective, *, patient: bool = True, max_iterations: int = MAX_ITERATIONS) -> Solution:
+    """The optimum, from scratch. Unless `patient`, it stops as soon as the optimum seems to be at infinity."""
+    beta, hessian = starting_point(objective)
+    return minimize(objective, beta, hessian, patient=patient, max_iterations=max_iterations)
+
+
+def starting_point(objective: Objective) -> tuple[Floats, Floats]:
+    """Coefficients and a stand-in for the Hessian there, both without a sweep over a large table."""
+    sample = objective.sample
+    if sample is None:
+        return objective.origin(), objective.hessian_at_origin()
+    # A sample can be separated where the table is not. One row's worth of ridge keeps it finite, and an
+    # understated column (rare values, long tails) is given the curvature that its true variance suggests.
+    steadied = sample.steadied()
+    rough = minimize(steadied, sample.origin(), steadied.hessian_at_origin(), tolerance=SAMPLE_TOLERANCE)
+    hessian = sample.at(rough.beta, "observed").hessian
+    assert hessian is not None
+    design, dense = sample.design, slice(1, 1 + len(sample.design.dense))
+    unseen = np.zeros(design.width)
+    unseen[dense] = np.maximum(0.5 - design.gram().diagonal()[dense] / design.total_weight, 0)
+    np.fill_diagonal(hessian, hessian.diagonal() + np.outer(hessian.diagonal()[:: design.width], unseen).ravel())
+    return rough.beta, hessian
+
+
+def minimize(
+    objective: Objective,
+    beta: Floats,
+    guess: Floats | Curvature,
+    *,
+    tolerance: float | None = None,
+    patient: bool = True,
+    max_iterations: int = MAX_ITERATIONS,
+) -> Solution:
+    """The optimum, from `beta` and a `guess` at the Hessian.
+
+    With no `tolerance`, an exact Hessian has to confirm it. With one, a step that short is enough.
+    """
+    cheap, confirm = objective.hessian_cost < CHEAP_HESSIAN, tolerance is None
+    tolerance = tolerance or (TOLERANCE if cheap else LARGE_TABLE_TOLERANCE)
+    point = objective.at(beta)
+    metric = Metric(objective, guess if isinstance(guess, Curvature) else objective.curvature(guess, point.gradient))
+    trace, last_size, last_exact_size = [point.value], inf, inf
+
+    for _ in range(max_iterations):
+        exact = point.hessian is not None
+        if point.hessian is not None:
+            metric = Metric(objective, objective.curvature(point.hessian, point.gradient))
+        step = metric.step(point)
+        size = step_size(step, point.beta)
+        stalled = exact and last_exact_size / 2 < size < ROUNDING_FLOOR
+        if (size <= tolerance or stalled) and (exact or not confirm):
+            return _finish(objective, point, step, metric.curvature, trace, confirm)
+        if not patient and runs_away(objective, point, step, metric.curvature if exact else None):
+            break
+
+        rate = size if exact else min(size / last_size, 0.99) or 1.0
+        information: Information | None = None
+        if confirm and size * min(rate, 1) < tolerance / 2:
+            information = "expected" if not exact or size > tolerance * 100 else "observed"
+        elif cheap or _is_stale(metric.age, objective.hessian_cost, size / tolerance, rate):
+            information = "observed"
+        reached = line_search(objective, point, step, information)
+        if reached is None:
+            if exact:
+                break
+            reached = objective.at(point.beta, "observed")
+        elif reached.hessian is None:
+            metric.learn(point, reached)
+        point, last_size, last_exact_size = reached, size, size if exact else last_exact_size
+        trace.append(point.value)
+    return Solution(point.beta, point.loss, metric.curvature, trace, converged=False)
+
+
+def step_size(step: Floats, beta: Floats) -> float:
+    return float((np.abs(step) / (1 + np.abs(beta))).max())
+
+
+def line_search(objective: Objective, point: Point, step: Floats, information: Information | None) -> Point | None:
+    """The first point along the step that is enough of an improvement, if there is one."""
+    promised = float(point.gradient @ step)
+    if objective.lasso is not None:
+        promised += float(objective.lasso @ (np.abs(point.beta + step) - np.abs(point.beta)))
+    length = min(1.0, 1e4 / max(step_size(step, point.beta), 1e-300))
+    rounding = 1e-12 * abs(point.value)
+    for attempt in range(40):
+        trial = objective.at(point.beta + length * step, None if attempt else information)
+        if trial.value <= point.value + 1e-4 * length * promised + rounding:
+            return objective.at(trial.beta, "observed") if attempt and information else trial
+        length *= 0.4
+    return None
+
+
+def runs_away(objective: Objective, point: Point, step: Floats, exact: Curvature | None) -> bool:
+    """Whether the steps stay long although they gain nothing, as they do under separation."""
+    if point.loss < objective.least_error:
+        return True
+    flat = -float(point.gradient @ step) < 1e-8 * (point.loss + objective.least_error)
+    return exact is not None and (exact.singular or (flat and step_size(step, point.beta) > 1e-3))
+
+
+def _is_stale(age: int, cost: float, distance: float, rate: float) -> bool:
+    """Buy a new Hessian once going without has cost as much, unless the end is nearer than that."""
+    return age >= cost and (rate >= 0.99 or log(max(distance, 1)) / -log(rate) > cost + 2)
+
+
+def _finish(
+    objective: Objective, point: Point, step: Floats, curvature: Curvature, trace: list[float], confirm: bool
+) -> Solution:
+    beta = point.beta + step
+    pull = point.gradient - objective.penalty.ridge * point.beta if objective.penalty else point.gradient / 2
+    solution = Solution(beta, point.loss + float(pull @ step), curvature, trace, converged=True)
+    if confirm and point.information == "observed" and not objective.likelihood.canonical:
+        return replace(solution, curvature=objective.information(beta))
+    return solution
