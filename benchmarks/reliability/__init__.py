@@ -1,0 +1,1 @@
+"""Checks of real server processes under crashes, outages, load and random requests."""

@@ -1,0 +1,104 @@
+"""Who may ask for what."""
+
+import binascii
+from base64 import b64decode
+from contextlib import suppress
+
+from starlette.concurrency import run_in_threadpool
+
+from oddsmith.errors import Forbidden, Unauthorized, Unavailable
+from oddsmith.operations.keys import Caller, Scope
+from oddsmith.operations.store import Store
+from oddsmith.settings import is_loopback
+
+STATIC_PATH = "/docs/assets"
+PUBLIC_PATHS = {"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready", "/docs", "/openapi.json"}
+MAX_REMEMBERED_HOSTS = 64
+
+
+def scope_needed(method: str, path: str) -> Scope | None:
+    """None where no key is needed. A route that is not named here needs `train`, or `admin` to replace or delete."""
+    if path in ("/predict", "/metrics", "/v2"):
+        return Scope.PREDICT
+    if method in ("GET", "HEAD") and (path in PUBLIC_PATHS or path.startswith(f"{STATIC_PATH}/")):
+        return None
+    match method, path.split("/")[1:]:
+        case (_, ["v2", *_]) | ("GET", ["models", _, "schema"]):
+            return Scope.PREDICT
+        case ("GET" | "HEAD" | "POST", _) | ("DELETE", ["jobs", _]):
+            return Scope.TRAIN
+    return Scope.ADMIN
+
+
+class Guard:
+    def __init__(self, store: Store) -> None:
+        settings = store.settings
+        self._store = store
+        self._on_loopback = is_loopback(settings.host)
+        self._open_despite_keys = settings.open_on_loopback
+        self._allowed_hosts = set(settings.allowed_hosts)
+        self._good_hosts: set[bytes] = set()
+
+    @property
+    def needs_keys(self) -> bool:
+        return not self._on_loopback or (self._store.keys.in_use and not self._open_despite_keys)
+
+    def check_source(self, host: bytes, origin: bytes | None) -> None:
+        """Refuse what a web page of another site makes a browser send, whether directly or by rebinding its name."""
+        if host not in self._good_hosts:
+            self._check_host(host)
+        if origin is None:
+            return
+        site = origin.partition(b"://")[2]
+        # Behind a proxy that rewrites Host, the page's own site is known only from the settings.
+        if not site or (site.lower() != host.lower() and _name_of(site) not in self._allowed_hosts):
+            raise Forbidden("foreign_origin", "Pages from other sites may not call this server.")
+
+    async def identify(self, authorization: bytes | None, method: str, path: str) -> Caller | None:
+        """The holder of the key, who may make this request; None on a public route."""
+        needed = scope_needed(method, path)
+        if needed is None:
+            return None
+        secret = _secret_in(authorization or b"")
+        if not secret:
+            detail = "This server needs a key. Send `Authorization: Bearer KEY`; in a browser, the key is the password."
+            raise Unauthorized("key_missing", detail)
+        caller = self._store.keys.recognise(secret) or await self._look_again(secret)
+        if needed not in caller.scopes:
+            raise Forbidden("scope_missing", f"This request needs a key with the scope '{needed}'.")
+        return caller
+
+    async def _look_again(self, secret: bytes) -> Caller:
+        """The key may have been made a moment ago."""
+        with suppress(Unavailable):
+            await run_in_threadpool(self._store.follow)
+        caller = self._store.keys.recognise(secret)
+        if caller is None:
+            raise Unauthorized("key_invalid", "The key is unknown or revoked. `oddsmith keys create` makes a new one.")
+        return caller
+
+    def _check_host(self, host: bytes) -> None:
+        name = _name_of(host)
+        restricted = self._on_loopback or self._allowed_hosts
+        if restricted and not is_loopback(name) and name not in self._allowed_hosts:
+            detail = (
+                "The server does not answer to this Host. Use localhost, or add the name to ODDSMITH_ALLOWED_HOSTS."
+            )
+            raise Forbidden("foreign_host", detail)
+        if len(self._good_hosts) < MAX_REMEMBERED_HOSTS:
+            self._good_hosts.add(host)
+
+
+def _name_of(authority: bytes) -> str:
+    text = authority.decode("latin-1").lower()
+    name, _, port = text.rpartition(":")
+    return name if port.isdigit() else text
+
+
+def _secret_in(authorization: bytes) -> bytes | None:
+    scheme, _, credentials = authorization.partition(b" ")
+    if scheme.lower() == b"basic":
+        with suppress(binascii.Error):
+            user, _, password = b64decode(credentials).partition(b":")
+            return password or user
+    return credentials.strip() if scheme.lower() == b"bearer" else None

@@ -1,0 +1,64 @@
+"""The application: every route, behind one gateway."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from oddsmith.api import examples
+from oddsmith.api.access import STATIC_PATH
+from oddsmith.api.gateway import FastRoute, Gateway
+from oddsmith.api.openapi import Json, complete
+from oddsmith.api.problems import answer_with_problems
+from oddsmith.api.routes import aliases, datasets, evaluations, fitting, health, jobs, models
+from oddsmith.api.services import Services
+from oddsmith.settings import Settings
+
+DESCRIPTION = (
+    "Probabilistic classification: train, predict, evaluate and cross-validate. "
+    "The examples use synthetic data, and build on each other from the top of this page down."
+)
+
+# In the order that the explorer shows them.
+ROUTERS = [
+    fitting.router,
+    models.router,
+    aliases.router,
+    evaluations.router,
+    datasets.router,
+    jobs.router,
+    health.router,
+]
+
+
+def create_app(settings: Settings, metrics_folder: Path | None = None) -> Gateway:
+    services = Services(settings, metrics_folder)
+    fast_routes: list[FastRoute] = []
+    return Gateway(_create_api(services), services, fast_routes)
+
+
+def _create_api(services: Services) -> FastAPI:
+    api = FastAPIOffline(
+        title="Oddsmith",
+        version=version("oddsmith"),
+        description=DESCRIPTION,
+        redoc_url=None,
+        static_url=STATIC_PATH,
+        swagger_ui_parameters={"defaultModelsExpandDepth": 0, "tryItOutEnabled": True, "validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+        lifespan=lambda _api: services.running(),
+    )
+    api.state.services = services
+    answer_with_problems(api)
+    for router in ROUTERS:
+        api.include_router(router)
+    api.openapi = lambda: _describe(api)  # type: ignore[method-assign]
+    return api
+
+
+def _describe(api: FastAPI) -> Json:
+    document = complete(api)
+    importing = document["paths"][models.IMPORT_PATH]["post"]["requestBody"]["content"]["application/json"]
+    importing["example"] = importing.get("example") or examples.model_file()
+    return document

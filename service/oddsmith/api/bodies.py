@@ -1,0 +1,141 @@
+"""Any request, in any of its forms, as options and a table that is not yet parsed."""
+
+import asyncio
+import json
+import re
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from python_multipart.multipart import parse_options_header
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+from starlette.requests import Request
+from starlette.types import Message, Receive, Scope
+
+from oddsmith.api.fields import Field, decode_text, merge_options, options_from, parse_query
+from oddsmith.api.receiving import receive_into
+from oddsmith.api.services import Services
+from oddsmith.api.sinks import MAX_OPTION_BYTES, Form, Spool
+from oddsmith.errors import InvalidInput
+from oddsmith.operations.tasks import Task
+from oddsmith.schemas import Options
+from oddsmith.tables import Payload, format_of, split_json
+from oddsmith.tables.payload import all_bytes
+
+# Scanning JSON holds the GIL, so a body is split on the event loop, in a thread or in a child, by its size.
+SPLIT_INLINE_BYTES = 64 * 1024
+SPLIT_IN_PROCESS_BYTES = 8 * 1024**2
+
+URLENCODED = "application/x-www-form-urlencoded"
+# What clients send when nobody has told them the type.
+UNDECLARED = ("", URLENCODED, "text/plain", "application/octet-stream")
+
+Parts = tuple[dict[str, Any], Payload | None]
+Schema = TypeVar("Schema", bound=Options)
+
+
+@asynccontextmanager
+async def read_request(
+    services: Services,
+    scope: Scope,
+    receive: Receive,
+    schema: type[Options],
+    received: Iterable[Message] = (),
+    *,
+    max_bytes: int | None = None,
+    whole_json: bool = False,
+) -> AsyncIterator[Parts]:
+    """The options, not yet validated, and the table if one was sent. A large one is a file until the block ends.
+
+    With `whole_json`, a JSON body is the payload itself, and holds no options.
+    """
+    headers = Headers(scope=scope)
+    fields = parse_query(scope["query_string"])
+    media_type, parameters = _media_type(headers.get("content-type"))
+    async with _spooling(services) as spool:
+        form = Form(parameters.get(b"boundary", b""), spool) if media_type == "multipart/form-data" else None
+        await receive_into(form or spool, headers, receive, services.settings, received, max_bytes)
+        options: dict[str, Any] = {}
+        table = None
+        if form:
+            options = options_from(((name, decode_text(text)) for name, text in form.fields), schema)
+            table = _payload(spool, form.table_type, form.table_filename)
+        elif not whole_json and _is_json_request(media_type, spool.head):
+            options, table = await _split(services, spool)
+        elif media_type == URLENCODED and (written := _urlencoded_fields(spool)) is not None:
+            options = options_from(written, schema)
+        else:
+            table = _payload(spool, None if media_type in UNDECLARED[:2] else headers.get("content-type"))
+        yield merge_options(options_from(fields, schema), options), table
+
+
+async def read_options(services: Services, request: Request, schema: type[Schema]) -> Schema:
+    """The options of a request that takes no table."""
+    reading = read_request(services, request.scope, request.receive, schema, max_bytes=MAX_OPTION_BYTES)
+    async with reading as (options, table):
+        if table is not None:
+            raise InvalidInput("invalid_option", "This request takes no table. Send its options as a JSON object.")
+        return schema.parse(options)
+
+
+async def read_body(services: Services, scope: Scope, receive: Receive, received: Iterable[Message] = ()) -> bytes:
+    """The body as it is, but decompressed and within the limits."""
+    async with _spooling(services) as spool:
+        await receive_into(spool, Headers(scope=scope), receive, services.settings, received)
+        content = spool.content
+        return await run_in_threadpool(content.read_bytes) if isinstance(content, Path) else content
+
+
+@asynccontextmanager
+async def _spooling(services: Services) -> AsyncIterator[Spool]:
+    spool = Spool(services.store.scratch.new_path())
+    try:
+        yield spool
+    finally:
+        if spool.on_disk:  # deleting a gigabyte takes a while, and the answer need not wait for it
+            asyncio.get_running_loop().run_in_executor(None, spool.discard)
+
+
+def _media_type(content_type: str | bytes | None) -> tuple[str, dict[bytes, bytes]]:
+    media_type, parameters = parse_options_header(content_type)
+    return media_type.decode("latin-1").lower(), parameters
+
+
+def _payload(spool: Spool, content_type: str | bytes | None, filename: str | None = None) -> Payload | None:
+    # A browser sends an empty part, with no file name, when no file was chosen.
+    if not spool.size and not filename:
+        return None
+    media_type, parameters = _media_type(content_type)
+    charset = parameters.get(b"charset", b"").decode("latin-1")
+    return Payload(spool.content, format_of(media_type or None, filename), charset or None)
+
+
+def _is_json_request(media_type: str, head: bytes) -> bool:
+    """Whether the body is an object of options, rather than a bare table such as a list of records."""
+    start = head.removeprefix(b"\xef\xbb\xbf").lstrip()[:1]
+    if media_type == "application/json" or media_type.endswith("+json"):
+        return start not in (b"[", b"")
+    return media_type in UNDECLARED and start == b"{" and not re.search(rb"\}[ \r]*\n\{", head)
+
+
+def _urlencoded_fields(spool: Spool) -> list[Field] | None:
+    """The fields of a real form. None for a table, which curl sends under the same type unless told another."""
+    if spool.size > len(spool.head) or not spool.head.isascii() or re.search(rb"[\r\n\0]|^\s*\[", spool.head):
+        return None
+    if spool.size and not re.match(rb"\w+=", spool.head):
+        detail = "The body is one line. `curl -d` strips line ends: use `--data-binary @FILE`, or `-F data=@FILE`."
+        raise InvalidInput("no_table", detail)
+    return parse_query(spool.head)
+
+
+async def _split(services: Services, spool: Spool) -> Parts:
+    content, limits = spool.content, services.store.limits
+    if isinstance(content, bytes) and spool.size <= SPLIT_INLINE_BYTES:
+        return split_json(content, limits)
+    if isinstance(content, bytes) or spool.size <= SPLIT_IN_PROCESS_BYTES:
+        return await run_in_threadpool(lambda: split_json(all_bytes(content), limits))
+    task = Task.of("split", Payload(content, "json"), limits)
+    outcome = await run_in_threadpool(services.children.compute, task, services.settings.max_request_seconds)
+    return json.loads(outcome.options), Payload(content, "json") if content.stat().st_size else None

@@ -1,0 +1,37 @@
+"""Jobs, which `Prefer: respond-async` makes."""
+
+from fastapi import APIRouter, Response
+
+from oddsmith.api.routes.parameters import Cursor, Id, Limit, json_text
+from oddsmith.api.services import ServicesDep
+from oddsmith.operations import jobs
+from oddsmith.operations.paging import DEFAULT_LIMIT
+from oddsmith.operations.schemas import Job, JobEntry, JobStatus, Page
+
+router = APIRouter(tags=["Jobs"])
+
+
+@router.get("/jobs")
+def list_jobs(
+    services: ServicesDep, status: JobStatus | None = None, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+) -> Page[JobEntry]:
+    """Jobs, newest first, without their results."""
+    return jobs.list_jobs(services.store, status, limit, cursor)
+
+
+@router.post("/jobs/{id}/cancel", response_model=Job)
+def cancel_job(id: Id, services: ServicesDep) -> Response:
+    """Stop a job that is queued or running. It stores nothing, and its rows are deleted."""
+    return json_text(jobs.cancel_job(services.store, id))
+
+
+@router.get("/jobs/{id}", response_model=Job)
+def get_job(id: Id, services: ServicesDep) -> Response:
+    """The job's status and progress, and then its result or error."""
+    return json_text(jobs.get_job_json(services.store, id))
+
+
+@router.delete("/jobs/{id}", status_code=204)
+def delete_job(id: Id, services: ServicesDep) -> None:
+    """Cancel a job that is unfinished, or forget one that has ended. What it stored stays."""
+    jobs.delete_job(services.store, id)

@@ -1,0 +1,27 @@
+"""Parameters and answers that several routes share."""
+
+from typing import Annotated, Any
+
+from fastapi import Path, Query
+from starlette.responses import Response
+
+from oddsmith.api import examples
+from oddsmith.operations.paging import MAX_LIMIT
+
+
+def example(value: str) -> dict[str, Any]:
+    """As `openapi_examples`, which the explorer fills in."""
+    return {value: {"value": value}}
+
+
+REF_HELP = "`NAME` for the newest version, `NAME:VERSION` or `NAME@ALIAS`."
+
+Ref = Annotated[str, Path(description=REF_HELP, openapi_examples=example(examples.MODEL))]
+Id = Annotated[str, Path(description="The `id` from the answer that made it, or from the list.")]
+Limit = Annotated[int, Query(ge=1, le=MAX_LIMIT, description="The most items to give.")]
+Cursor = Annotated[str | None, Query(description="The `next` of the page before.")]
+
+
+def json_text(text: str | bytes, **headers: str) -> Response:
+    """An answer that is JSON already."""
+    return Response(text, headers=headers, media_type="application/json")

@@ -1,0 +1,86 @@
+"""Heavy requests: each is computed in a child process while its client waits, or becomes a job."""
+
+import asyncio
+import re
+from threading import Event
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from oddsmith.api.bodies import read_request
+from oddsmith.api.services import Services
+from oddsmith.errors import InvalidInput
+from oddsmith.operations.idempotency import Reply
+from oddsmith.operations.jobs import submit_job
+from oddsmith.operations.uploads import IN_MEMORY_BYTES
+from oddsmith.operations.work import REQUESTS, Kind, Work, perform
+from oddsmith.tables.payload import size_of
+
+JOB_KINDS = ("train", "evaluate", "cv")
+MAX_KEY_LENGTH = 255
+
+
+async def answer_request(services: Services, request: Request, kind: Kind) -> Response:
+    reply = await run_request(services, request, kind)
+    headers = {"Location": reply.location}
+    if reply.status == 202:
+        headers["Preference-Applied"] = "respond-async"
+    if reply.replayed:
+        headers["Idempotent-Replayed"] = "true"
+    return Response(reply.body, reply.status, headers, "application/json")
+
+
+async def run_request(services: Services, request: Request, kind: Kind) -> Reply:
+    key = _idempotency_key(request)
+    reading = read_request(services, request.scope, request.receive, REQUESTS[kind], whole_json=kind == "import")
+    with services.turns.place():
+        async with reading as (options, table):
+            work = Work(kind, options, table, key)
+            if kind in JOB_KINDS and _prefers_job(request):
+                return await run_in_threadpool(submit_job, services.store, work)
+            return await _perform_while_wanted(services, request, work)
+
+
+async def _perform_while_wanted(services: Services, request: Request, work: Work) -> Reply:
+    unwanted = Event()
+    performing = asyncio.create_task(_perform_in_turn(services, work, unwanted))
+    # Once the body has been read, the only message left to come is that the client has gone.
+    leaving = asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([performing, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not performing.done():
+            raise ClientDisconnect
+        return performing.result()
+    finally:
+        unwanted.set()
+        performing.cancel()
+        leaving.cancel()
+
+
+async def _perform_in_turn(services: Services, work: Work, unwanted: Event) -> Reply:
+    def watch(_share: float) -> None:
+        if unwanted.is_set():
+            raise ClientDisconnect
+
+    seconds = services.settings.max_request_seconds
+    work.check()  # a faulty request should not have to queue for its refusal
+    async with services.turns.turn(small=work.table is not None and size_of(work.table.content) <= IN_MEMORY_BYTES):
+        return await run_in_threadpool(
+            perform, services.store, work, lambda task: services.children.compute(task, seconds, watch)
+        )
+
+
+def _prefers_job(request: Request) -> bool:
+    return "respond-async" in re.split(r"[\s,;]+", ",".join(request.headers.getlist("prefer")).lower())
+
+
+def _idempotency_key(request: Request) -> str | None:
+    """The header's value, made private to the caller."""
+    key = request.headers.get("idempotency-key")
+    if not key:
+        return None
+    if len(key) > MAX_KEY_LENGTH:
+        raise InvalidInput("invalid_header", f"Idempotency-Key has more than {MAX_KEY_LENGTH} characters. Use a UUID.")
+    caller = request.scope.get("oddsmith.caller")
+    return f"{caller.key_id if caller else ''} {key}"

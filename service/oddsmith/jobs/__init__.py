@@ -1,0 +1,1 @@
+"""Running durable jobs. Only `engine` imports DBOS."""

@@ -1,0 +1,72 @@
+"""Stored reports of /evaluate and /cv."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection
+
+from oddsmith.errors import NotFound
+from oddsmith.operations.documents import with_fields
+from oddsmith.operations.naming import Ref, is_id, new_id
+from oddsmith.operations.paging import DEFAULT_LIMIT, page_of, window
+from oddsmith.operations.resolving import resolve
+from oddsmith.operations.schemas import EvaluationEntry, Page, StoredCrossValidation, StoredEvaluation
+from oddsmith.operations.store import Store
+from oddsmith.operations.tasks import Result
+from oddsmith.storage import reports
+from oddsmith.storage.paging import Row
+from oddsmith.storage.schema import now
+
+
+def add_evaluation(
+    connection: Connection, kind: str, report: Result, versions: Sequence[str], **fields: Any
+) -> tuple[str, str]:
+    """Store a report about `versions`, with further `fields`, and give its id and its answer."""
+    id, created_at = new_id(), now()
+    answer = with_fields(report.answer, id=id, kind=kind, created_at=created_at, **fields)
+    reports.add(connection, id, kind, created_at, with_fields(report.headline, models=versions), answer)
+    reports.link(connection, id, ((name, int(version)) for name, version in (text.split(":") for text in versions)))
+    return id, answer
+
+
+def list_evaluations(
+    store: Store, model: str | None = None, limit: int = DEFAULT_LIMIT, cursor: str | None = None
+) -> Page[EvaluationEntry]:
+    """All reports, or those about `model`, where a bare name stands for all of its versions."""
+    with store.database.read() as connection:
+        name, version, alias = Ref.parse(model) if model else (None, None, None)
+        if model and alias:
+            version = resolve(connection, model).version
+        found = reports.listing(connection, name, version, window(limit, cursor))
+    return page_of(
+        found,
+        lambda row: EvaluationEntry(id=row.id, kind=row.kind, created_at=row.created_at, **json.loads(row.headline)),
+    )
+
+
+def get_evaluation(store: Store, id: str) -> StoredEvaluation | StoredCrossValidation:
+    row = _find(store, id)
+    return (StoredCrossValidation if row.kind == "cv" else StoredEvaluation).model_validate_json(row.answer)
+
+
+def get_evaluation_json(store: Store, id: str) -> str:
+    return _find(store, id).answer
+
+
+def delete_evaluation(store: Store, id: str) -> None:
+    with store.database.write() as connection:
+        if not (is_id(id) and reports.remove(connection, id)):
+            raise _not_found()
+
+
+def _find(store: Store, id: str) -> Row:
+    with store.database.read() as connection:
+        row = reports.find(connection, id) if is_id(id) else None
+    if row is None:
+        raise _not_found()
+    return row
+
+
+def _not_found() -> NotFound:
+    return NotFound("evaluation_not_found", "No report has that id. GET /evaluations lists those that exist.")
