@@ -39,7 +39,16 @@ def from_pandas(frame: Any, options: ReadOptions, limits: Limits) -> Table:
     return assemble([str(name) for name in frame.columns.tolist()], columns, len(frame), options, limits)
 
 
-def from_columns(columns: Mapping[Any, Any], options: ReadOptions, limits: Limits) -> Table:
+def from_mapping(mapping: Mapping[Any, Any], options: ReadOptions, limits: Limits) -> Table:
+    """Columns by name, or pandas' split form."""
+    names, rows = mapping.get("columns"), mapping.get("data")
+    split = mapping.keys() <= {"columns", "data", "index"} and isinstance(names, list) and isinstance(rows, list)
+    if split and (not rows or isinstance(rows[0], list | tuple) or len(rows) != len(mapping["columns"])):
+        return _from_rows(mapping["columns"], mapping["data"], options, limits)
+    return _from_columns(mapping, options, limits)
+
+
+def _from_columns(columns: Mapping[Any, Any], options: ReadOptions, limits: Limits) -> Table:
     names = [str(name) for name in columns]
     for name, column in zip(names, columns.values(), strict=True):
         if (
@@ -61,9 +70,11 @@ def from_columns(columns: Mapping[Any, Any], options: ReadOptions, limits: Limit
     return assemble(names, [_cells(column) for column in columns.values()], rows, options, limits)
 
 
-def from_rows(names: Sequence[Any], rows: Sequence[Any], options: ReadOptions, limits: Limits) -> Table:
+def _from_rows(names: Sequence[Any], rows: Sequence[Any], options: ReadOptions, limits: Limits) -> Table:
     check_size(len(rows), len(names), limits)
-    ragged = [number for number, row in enumerate(rows, 1) if not isinstance(row, list) or len(row) != len(names)]
+    ragged = [
+        number for number, row in enumerate(rows, 1) if not isinstance(row, list | tuple) or len(row) != len(names)
+    ]
     if ragged:
         detail = f"Row {ragged[0]} is not a list of {len(names)} cells. Give one cell for each of `columns`."
         raise InvalidInput("ragged_rows", detail, (Place(row=number) for number in ragged))

@@ -1,32 +1,142 @@
-"""JSON requests and tables."""
+"""JSON requests, and tables in JSON or NDJSON."""
 
+import codecs
+import json
+import re
+from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from oddsmith.errors import InvalidInput
+from oddsmith.errors import InvalidInput, Place
 from oddsmith.limits import Limits
-from oddsmith.tables.frames import from_columns, from_records, from_rows
+from oddsmith.tables.frames import from_mapping, from_records
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.payload import Payload, all_bytes
-from oddsmith.tables.table import Table
+from oddsmith.tables.payload import Payload, all_bytes, as_utf8, wrong_encoding
+from oddsmith.tables.table import Table, check_size, repeated_name
+
+_MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_ANYTHING = msgspec.json.Decoder()
+_STRING_OR_CONSTANT = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|(NaN|Infinity)', re.DOTALL)
+_NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'"[]{}:')
+_DEPTH_STEPS = np.zeros(256, np.int8)
+_DEPTH_STEPS[list(b"[{")], _DEPTH_STEPS[list(b"]}")] = 1, -1
 
 
 def split_json(body: bytes, limits: Limits) -> tuple[dict[str, Any], Payload | None]:
-    try:
-        members = msgspec.json.decode(body, type=dict[str, msgspec.Raw])
-        data = members.pop("data", None)
-        return {k: msgspec.json.decode(v) for k, v in members.items()}, None if data is None else Payload(
-            bytes(data), "json"
-        )
-    except msgspec.DecodeError as error:
-        raise InvalidInput("invalid_json", str(error)) from None
+    """A request's options, and its `data` still unparsed."""
+    members = _decode(_MEMBERS.decode, body.removeprefix(codecs.BOM_UTF8), limits)
+    data = bytes(members.pop("data", b"null"))
+    options = {}
+    for name, member in members.items():
+        text = bytes(member)
+        _check_structure(_structure(text), limits, depth=1)
+        options[name] = _decode(_ANYTHING.decode, text, limits)
+    return options, None if data == b"null" else Payload(data, "json")
 
 
 def read_json(payload: Payload, options: ReadOptions, limits: Limits) -> Table:
-    data = msgspec.json.decode(all_bytes(payload.content))
+    text = all_bytes(as_utf8(payload, options)).removeprefix(codecs.BOM_UTF8)
+    structure = _structure(text)
+    _check_structure(structure, limits)
+    if len(text) > limits.max_cells:
+        check_size(0, 0, limits, cells=text.count(b","))
+    documents = _decode(_ANYTHING.decode_lines, text, limits)
+    data = (
+        documents[0]
+        if len(documents) == 1 and (payload.format != "ndjson" or isinstance(documents[0], list))
+        else documents
+    )
+    if not documents and payload.format != "ndjson":
+        raise InvalidInput("empty_table", "The table is empty. Send records, or a list for each column.")
+    objects = data if isinstance(data, list) else [data]
+    if structure.count(b":") > sum(len(each) for each in objects if isinstance(each, dict)):
+        _refuse_repeated_keys(text)
+    if isinstance(data, dict) and _wraps_table(data):
+        data = data["data"]
     if isinstance(data, list):
         return from_records(data, options, limits)
-    if {"columns", "data"} <= data.keys():
-        return from_rows(data["columns"], data["data"], options, limits)
-    return from_columns(data, options, limits)
+    if isinstance(data, dict):
+        return from_mapping(data, options, limits)
+    detail = 'A table in JSON is records, [{"a": 1}], or columns, {"a": [1]}. Send one of those.'
+    raise InvalidInput("invalid_table", detail, [Place(pointer="/data")])
+
+
+def _wraps_table(document: dict[str, Any]) -> bool:
+    """Whether this is a saved request or answer, with the table under `data`."""
+    data = document.get("data")
+    return isinstance(data, dict) or (isinstance(data, list) and bool(data) and isinstance(data[0], dict))
+
+
+def _decode(decode: Callable[[bytes], Any], text: bytes, limits: Limits) -> Any:
+    try:
+        return decode(text)
+    except RecursionError:
+        raise _too_deep(limits) from None
+    except UnicodeDecodeError:
+        raise wrong_encoding(None) from None
+    except msgspec.DecodeError as error:
+        problem = str(error).partition(" - at ")[0][:200]
+    if b"\0" in text[:4]:
+        raise wrong_encoding(None)
+    if b"NaN" in text or b"Infinity" in text:
+        standard = _STRING_OR_CONSTANT.sub(_standard_constant, text)
+        if standard != text:
+            return _decode(decode, standard, limits)
+    if problem.startswith("Expected `object`"):
+        raise InvalidInput(
+            "invalid_json", 'The body must be an object. Put the table under "data", beside the options.'
+        )
+    raise InvalidInput("invalid_json", f"The JSON cannot be read ({problem}). Correct it and send it again.")
+
+
+def _standard_constant(match: re.Match[bytes]) -> bytes:
+    """Python writes a missing number as NaN, which JSON lacks."""
+    if match[1] == b"Infinity":
+        raise InvalidInput("invalid_json", "JSON has no Infinity. Send a finite number, or null for a missing one.")
+    return b"null" if match[1] else match[0]
+
+
+def _structure(text: bytes) -> bytes:
+    """The brackets and colons that stand outside strings."""
+    if b"\\" in text:
+        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = text.translate(None, _NOT_STRUCTURE).replace(b'""', b"")
+    if b'"' not in marks:
+        return marks
+    codes = np.frombuffer(marks, np.uint8)
+    quotes = codes == ord('"')
+    return codes[~(np.logical_xor.accumulate(quotes) | quotes)].tobytes()
+
+
+def _check_structure(structure: bytes, limits: Limits, depth: int = 0) -> None:
+    brackets = structure.translate(None, b":")
+    if depth + len(brackets) <= limits.max_nesting:
+        return
+    steps = _DEPTH_STEPS[np.frombuffer(brackets, np.uint8)]
+    # A sum that overflows has passed any limit before it does.
+    depths = np.cumsum(steps, dtype=np.int16)
+    if depth + int(depths.max()) > limits.max_nesting:
+        raise _too_deep(limits)
+    if len(brackets) > limits.max_rows:
+        siblings = max(np.count_nonzero((depths == level) & (steps > 0)) for level in (1, 2, 3))
+        check_size(int(siblings) - limits.max_columns, 0, limits)
+
+
+def _too_deep(limits: Limits) -> InvalidInput:
+    detail = f"The JSON is nested over {limits.max_nesting} deep. Flatten it, or raise the setting max_nesting."
+    return InvalidInput("nested_too_deep", detail)
+
+
+def _refuse_repeated_keys(text: bytes) -> None:
+    """msgspec keeps the last of two equal keys without a word, so look again with a parser that shows both."""
+
+    def check(pairs: list[tuple[str, Any]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            raise repeated_name(Counter(key for key, _ in pairs).most_common(1)[0][0])
+
+    decoder, document, end = json.JSONDecoder(object_pairs_hook=check, parse_int=len), text.decode(), 0
+    while start := re.compile(r"\S").search(document, end):
+        _, end = decoder.raw_decode(document, start.start())

@@ -33,7 +33,7 @@ def _grammar(decimal: str, thousands: str) -> str:
 _WITH_POINT = _grammar(r"\.", ",")
 _WITH_COMMA = _grammar(",", r"\.")
 _ONLY_WITH_COMMA = r"^[+-]?(?:[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})|0,[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+,[0-9]+)$"
-_MAYBE_THOUSANDS = re.compile(r"\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")
+MAYBE_THOUSANDS = re.compile(r"\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")
 
 
 def looks_like_number(text: str) -> bool:
@@ -78,7 +78,7 @@ def _points_are_decimal(table: Table, text: pl.Series, known: Spelling | None, d
     if decimal:
         return decimal == "."
     first = next((cell for cell in text.head(20) if cell and "." in cell), None)
-    if first and not _MAYBE_THOUSANDS.fullmatch(first):
+    if first and not MAYBE_THOUSANDS.fullmatch(first):
         return True
     return not (known and known.decimal == ",") and not has_decimal_commas(table)
 

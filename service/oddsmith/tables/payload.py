@@ -1,5 +1,6 @@
 """A table as bytes, and how its format is told."""
 
+import codecs
 import gzip
 import io
 import zlib
@@ -9,6 +10,7 @@ from typing import BinaryIO, Literal
 
 from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
+from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import check_expanded, quote
 
 Format = Literal["csv", "tsv", "json", "ndjson", "parquet", "arrow", "arrow_file", "xlsx"]
@@ -43,7 +45,7 @@ _BY_SUFFIX: dict[str, Format] = {
     ".feather": "arrow_file",
     ".xlsx": "xlsx",
 }
-GZIP_MAGIC = b"\x1f\x8b"
+_NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "unicode-escape"}
 _BLOCK_BYTES = 1 << 22
 
 
@@ -91,14 +93,20 @@ def gunzip(content: Content, limits: Limits) -> bytes:
         raise InvalidInput("unreadable_table", "The gzip data is damaged or cut short. Send it again.") from None
 
 
-def decode(content: bytes, encoding: str | None) -> str:
+def as_utf8(payload: Payload, options: ReadOptions) -> Content:
+    """The content in UTF-8, which it is taken to be in already unless told otherwise."""
+    encoding = options.encoding or payload.charset
+    if encoding is None or encoding.lower() in ("utf-8", "utf8"):
+        return payload.content
     try:
-        return content.decode(encoding or "utf-8").removeprefix("\ufeff")
+        if codecs.lookup(encoding).name in _NOT_CHARSETS:
+            raise LookupError(encoding)
+        return all_bytes(payload.content).decode(encoding).encode()
     except LookupError:
         detail = f"{quote(encoding)} is not a known encoding. Set `encoding` to a name such as utf-8 or cp1252."
+        raise InvalidInput("invalid_encoding", detail) from None
     except ValueError:
         raise wrong_encoding(encoding) from None
-    raise InvalidInput("invalid_encoding", detail)
 
 
 def wrong_encoding(encoding: str | None) -> InvalidInput:

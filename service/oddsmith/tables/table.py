@@ -122,11 +122,11 @@ def repeated_name(name: str) -> InvalidInput:
     return InvalidInput("duplicate_column", detail, [Place(column=name[:200])])
 
 
-def check_size(rows: int, columns: int, limits: Limits) -> None:
+def check_size(rows: int, columns: int, limits: Limits, *, cells: int = 0) -> None:
     for count, what, limit in (
         (rows, "rows", limits.max_rows),
         (columns, "columns", limits.max_columns),
-        (rows * columns, "cells", limits.max_cells),
+        (max(rows * columns, cells), "cells", limits.max_cells),
     ):
         if count > limit:
             detail = f"The table has more than {limit:,} {what}. Send fewer, or raise the setting max_{what}."

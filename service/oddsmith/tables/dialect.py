@@ -1,0 +1,131 @@
+"""What the top of a CSV tells about the whole: its delimiter, its header, and the columns that hold plain numbers."""
+
+import codecs
+import contextlib
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from oddsmith.errors import TooLarge
+from oddsmith.limits import Limits
+from oddsmith.tables.layout import find_header, top_rows
+from oddsmith.tables.numbers import looks_like_number
+from oddsmith.tables.options import ReadOptions
+from oddsmith.tables.payload import Content, first_bytes, wrong_encoding
+from oddsmith.tables.table import check_size
+
+_TOP_BYTES = 1 << 16
+_BYTES_A_COLUMN = 400
+_DELIMITERS = "\t;|,"
+"""In order of preference: where two fit equally, the commas are decimal marks."""
+_NO_DELIMITER = "\x1f"
+_EXCEL_HINT = re.compile(r'"?sep=([\t -~])"?[,;\t]*[\r\n]*', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    names: list[str]
+    title: list[list[str]]
+    sample: list[list[str]]
+    """The first rows below the header."""
+    header_lines: int
+    """Lines up to the end of the header."""
+    header_delimiters: int
+    """Delimiters in those lines."""
+    header_width: int
+    standard: bool
+    """Whether line ends and quotes are as RFC 4180 has them."""
+
+
+def split_rows(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> "csv.Reader":  # type: ignore[name-defined]
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def sniff(content: Content, options: ReadOptions, limits: Limits) -> Dialect:
+    lines = _top_lines(content, options, limits)
+    hint = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
+    body = lines[bool(hint) :]
+    delimiter = options.delimiter or (hint[1] if hint and hint[1] != '"' else _likeliest_delimiter(body, options))
+    check_size(0, max((line.count(delimiter) for line in body[:5] if '"' not in line), default=0), limits)
+    parsed = list(islice(_numbered_rows(body, delimiter), top_rows(options)))
+    rows = [row for row, _ in parsed]
+    header = find_header(rows, options)
+    header_lines = parsed[header][1] + bool(hint)
+    sample = [row for row in rows[header + 1 :] if any(map(str.strip, row))]
+    top = "".join(lines)
+    return Dialect(
+        delimiter=delimiter,
+        names=_names(rows[header], sample, quoted=all(line[0] in '"\r\n' for line in lines[header_lines:])),
+        title=rows[:header],
+        sample=sample,
+        header_lines=header_lines,
+        header_delimiters=sum(line.count(delimiter) for line in lines[:header_lines]),
+        header_width=len(rows[header]),
+        standard=not any(line.endswith("\r") for line in lines) and f'{delimiter} "' not in top and '\n "' not in top,
+    )
+
+
+def _top_lines(content: Content, options: ReadOptions, limits: Limits) -> list[str]:
+    """The first whole lines, however wide the table is."""
+    for size in (_TOP_BYTES, _TOP_BYTES + _BYTES_A_COLUMN * limits.max_columns):
+        top = first_bytes(content, size)
+        whole = len(top) < size
+        try:
+            text = codecs.getincrementaldecoder("utf-8-sig")().decode(top, final=whole)
+        except UnicodeDecodeError:
+            raise wrong_encoding(options.encoding) from None
+        if "\0" in text:
+            raise wrong_encoding(options.encoding)
+        lines = io.StringIO(text, newline="").readlines()[: None if whole else -1]
+        if whole or len(lines) >= top_rows(options) // 2:
+            return lines[: 4 * top_rows(options)]
+    if not lines:
+        raise TooLarge("table_too_large", f"The first line has over {size:,} bytes. Check that the file is a table.")
+    return lines
+
+
+def _numbered_rows(lines: list[str], delimiter: str) -> Iterator[tuple[list[str], int]]:
+    """Each row, and the count of lines up to its end."""
+    reader = split_rows(lines, delimiter)
+    with contextlib.suppress(csv.Error):
+        for row in reader:
+            yield [cell.strip() for cell in row], reader.line_num
+
+
+def _likeliest_delimiter(lines: list[str], options: ReadOptions) -> str:
+    """The one that gives the most rows the same number of fields."""
+    lines = lines[(options.header_row or 1) - 1 :][: top_rows(options)]
+    top = "".join(lines)
+    candidates = [delimiter for delimiter in _DELIMITERS if delimiter in top]
+    best = max(candidates, key=lambda delimiter: _agreeing_rows(lines, delimiter)) if len(candidates) > 1 else None
+    best = best or next(iter(candidates), ",")
+    if best == "," and lines and "," not in lines[0] and all(map(looks_like_number, filter(str.strip, lines[1:]))):
+        return _NO_DELIMITER  # One column, whose commas are within its numbers.
+    return best
+
+
+def _agreeing_rows(lines: list[str], delimiter: str) -> int:
+    widths = Counter(len(row) for row, _ in _numbered_rows(lines, delimiter) if len(row) > 1)
+    # A header may be one field short of its rows, or one over.
+    return max((count + bool(widths[width - 1] or widths[width + 1]) for width, count in widths.items()), default=0)
+
+
+def _names(header: list[str], sample: list[list[str]], *, quoted: bool) -> list[str]:
+    """A name for each field of the rows, which may have a last delimiter more or less than the header."""
+    widths = {len(row) for row in sample}
+    if len(widths) != 1 or (width := widths.pop()) == len(header):
+        return header
+    if width < len(header):
+        return header if any(header[width:]) else header[:width]
+    if not any(cell for row in sample for cell in row[len(header) :]):
+        return header + [""] * (width - len(header))
+    first = [row[0] for row in sample]
+    numbered = first == [str(number) for number in range(1, len(first) + 1)] and len(first) > 2
+    # R's write.table gives its row names no heading.
+    row_names = width == len(header) + 1 and (numbered or (quoted and len(set(first)) == len(first) > 2))
+    return ["", *header] if row_names else header

@@ -1,0 +1,157 @@
+"""Where the table is in a CSV or a sheet: below any title, and without empty, units or totals rows."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from oddsmith.errors import InvalidInput
+from oddsmith.schemas import Notice
+from oddsmith.tables.cells import MISSING_MARKERS, mask
+from oddsmith.tables.columns import Mask, Spelling
+from oddsmith.tables.numbers import looks_like_number, parse_numbers
+from oddsmith.tables.options import ReadOptions
+from oddsmith.tables.table import Cells, Table
+
+TOP_ROWS = 60
+"""How many rows, from any stated header on, are enough to tell a file's layout."""
+
+_SUMMARY = re.compile(
+    r"(?i)(?:(?:grand|sub|overall)[ -]?)?(?:totals?|totale?|totaal|sum|summe|summa|gesamt|average|mean)(?:\W.{0,30})?"
+)
+_UNIT = re.compile(r"[(\[].{0,30}[)\]]|\D{1,20}[23]?|0/1")
+
+
+def top_rows(options: ReadOptions) -> int:
+    return TOP_ROWS + (options.header_row or 0)
+
+
+def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int:
+    """The position of the row of names among a file's top rows."""
+    filled = [{position for position, cell in enumerate(row) if cell.strip()} for row in rows]
+    if options.header_row is not None:
+        if not any(filled[options.header_row - 1 : options.header_row]):
+            raise InvalidInput("invalid_option", f"Row {options.header_row} is empty. Correct `header_row`.")
+        return options.header_row - 1
+    counts = sorted(len(cells) for cells in filled if cells)
+    if not counts:
+        raise InvalidInput("empty_table", "The table is empty. Send a row of column names, and rows below it.")
+    width = counts[len(counts) * 3 // 4]
+    first = min(min(cells) for cells in filled if cells)
+    # A saved row index has no name, so a blank first cell does not count against a row.
+    spans = [len(cells | {first}) if cells else 0 for cells in filled]
+    wide = next(position for position, span in enumerate(spans) if 2 * span > width)
+    full = next(position for position, span in enumerate(spans) if span >= width)
+    return full if full != wide and _could_be_names(rows[full], rows[full + 1 :]) else wide
+
+
+def _could_be_names(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    recurs = any(cell.strip() and cell == other for later in below for cell, other in zip(row, later, strict=False))
+    return bool(below) and not recurs and not any(map(looks_like_number, row))
+
+
+def note_title(table: Table, above: Sequence[Sequence[str]]) -> None:
+    if table.options.header_row is None and any(cell.strip() for row in above for cell in row):
+        message = (
+            f"Row {len(above) + 1} is taken as the header, and the text above it as a title. If not, set `header_row`."
+        )
+        table.warnings.append(Notice(code="title_skipped", message=message))
+
+
+def without_margins(table: Table, *, empty_rows_count: bool) -> Table:
+    """Leave out the rows that hold no case. Where `empty_rows_count`, only a run of them at the end is padding."""
+    empty = _empty_rows(table)
+    if empty_rows_count:
+        padding = np.logical_and.accumulate(empty[::-1])[::-1]
+        empty = padding & (1 < np.count_nonzero(padding) < table.rows)
+    if count := np.count_nonzero(empty):
+        notice = Notice(code="empty_rows_skipped", message=f"Empty rows are left out: {count:,}.")
+        table = keep_rows(table, ~empty, notice)
+    if not table.options.answers_each_row and _starts_with_units(table):
+        message = "The row below the header is taken as units, and left out."
+        table = keep_rows(table, np.arange(table.rows) > 0, Notice(code="units_row_skipped", message=message))
+    while _ends_with_totals(table):
+        message = f"Row {table.row_number(table.rows - 1)} sums up the rows above it, and is left out."
+        table = keep_rows(
+            table, np.arange(table.rows) < table.rows - 1, Notice(code="totals_row_skipped", message=message)
+        )
+    return table
+
+
+def keep_rows(table: Table, kept: Mask, notice: Notice | None = None) -> Table:
+    flags = pl.Series(kept)
+    columns = {
+        name: cells._replace(
+            series=cells.series.filter(flags), as_written=cells.as_written and partial(_written, cells, flags)
+        )
+        for name, cells in table.columns.items()
+    }
+    origins = np.flatnonzero(kept) if table.origins is None else table.origins[kept]
+    warnings = [*table.warnings, notice] if notice else table.warnings
+    return replace(table, columns=columns, rows=len(origins), origins=origins, warnings=warnings)
+
+
+def _written(cells: Cells, kept: pl.Series) -> pl.Series:
+    return cells.written().filter(kept)
+
+
+def _empty_rows(table: Table) -> Mask:
+    columns = sorted((cells.series for cells in table.columns.values()), key=lambda series: series.dtype == pl.String)
+    empty = np.ones(table.rows, bool)
+    for series in columns:
+        if series.dtype == pl.String:
+            empty &= ~mask(series.str.contains(r"\S"))
+        else:
+            empty &= series.has_nulls() and mask(series.is_null())
+        if not empty.any():
+            break
+    return empty
+
+
+def _text(cell: object) -> str:
+    return "" if cell is None else str(cell).strip()
+
+
+def _starts_with_units(table: Table) -> bool:
+    """Whether the first row has words over every column of numbers, and nothing that the other rows have."""
+    words = 0
+    for cells in table.columns.values():
+        first = _text(cells.series[0]) if table.rows > 2 else ""
+        if first.lower() in MISSING_MARKERS:
+            continue
+        if cells.series.dtype != pl.String or not _UNIT.fullmatch(first) or (cells.series == cells.series[0]).sum() > 1:
+            return False
+        below = [cell for cell in map(_text, cells.series[1:TOP_ROWS]) if cell.lower() not in MISSING_MARKERS]
+        words += bool(below) and all(map(looks_like_number, below))
+    return words > 0
+
+
+def _ends_with_totals(table: Table) -> bool:
+    """Whether the last row is labelled as a total and has one, or has only totals and empty cells."""
+    if table.rows < 3:
+        return False
+    last = {name: cell for name, cells in table.columns.items() if (cell := _text(cells.series[-1]))}
+    numbers = [name for name, cell in last.items() if looks_like_number(cell)]
+    labels = [name for name, cell in last.items() if _SUMMARY.fullmatch(cell)]
+    if any((table.columns[name].series == table.columns[name].series[-1]).sum() == 1 for name in labels):
+        return any(_sums_up(table, name, labelled=True) for name in numbers)
+    if table.options.answers_each_row or not 2 <= len(numbers) == len(last) < len(table.columns):
+        return False
+    return all(_sums_up(table, name, labelled=False) for name in numbers)
+
+
+def _sums_up(table: Table, name: str, *, labelled: bool) -> bool:
+    values = parse_numbers(table, name, Spelling()).values
+    above = values[:-1][np.isfinite(values[:-1])]
+    if np.count_nonzero(above) < 2:
+        return False
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = above.sum()
+    # Rounding the figures for display moves their total a little.
+    tolerance = 1e-3 if labelled else 1e-6
+    summaries = [total, total / len(above)] if labelled and np.ptp(above) else [total]
+    return any(math.isclose(values[-1], summary, rel_tol=tolerance) for summary in summaries)
