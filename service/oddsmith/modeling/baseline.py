@@ -12,10 +12,10 @@ from oddsmith.modeling.stored import Stored, require
 from oddsmith.schemas import Label, Notice, label_text
 from oddsmith.stats.arrays import Floats, Indices, Integers, spread
 from oddsmith.stats.digests import digest_columns
-from oddsmith.stats.drift import decile_bins
+from oddsmith.stats.drift import bin_sizes, decile_bins
 from oddsmith.stats.leakage import names_classes, splits_classes
 from oddsmith.tables import recode
-from oddsmith.tables.columns import MISSING, Columns, Feature, Values
+from oddsmith.tables.columns import MISSING, UNSEEN, Columns, Feature, Values
 
 SAMPLE_ROWS = 10_000
 LEVEL_BINS = 20
@@ -28,24 +28,18 @@ class ColumnBaseline(Stored):
     reading: str
     """The column's type and pooling. Digests of different readings cannot be compared."""
     digest: str
-    edges: list[float] = []
+    edges: list[float]
     """For a number, the upper end of each bin but the last."""
-    levels: list[int] = []
+    levels: list[int]
     """For a category, the codes with a bin of their own. All others share the next."""
     shares: list[Annotated[float, Field(ge=0, le=1)]]
     """Of each bin, then of the missing cells."""
 
-    def bins_of(self, values: Values) -> Indices:
+    def bin_sizes(self, values: Values, weights: Floats | None) -> Floats:
+        """The weight of other rows in each of the bins."""
         if values.dtype.kind == "f":
-            bins = np.zeros(len(values), np.uint8)
-            for edge in self.edges:  # quicker than a binary search, among so few
-                bins += (values > edge).view(np.uint8)
-            bins[np.isnan(values)] = len(self.shares) - 1
-            return bins.astype(np.intp)
-        lookup = np.full(max([int(values.max(initial=0)), *self.levels]) + 3, len(self.levels))
-        lookup[self.levels] = range(len(self.levels))
-        lookup[MISSING] = len(self.shares) - 1
-        return lookup[values]
+            return bin_sizes(values, self.edges, weights)
+        return _level_sizes(_count_levels(values, weights, max(self.levels, default=0) + 1), self.levels)
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
@@ -135,10 +129,9 @@ def _bin_column(feature: Feature, digest: str, values: Values, weights: Floats |
     edges: list[float] = []
     levels: list[int] = []
     if feature.type == "category":
-        counts = np.bincount(values + 1, weights, len(feature.levels) + 1)
-        common = np.argsort(-counts[1:], kind="stable")
-        levels = sorted(common[:LEVEL_BINS].tolist())
-        sizes = [*counts[1:][levels].tolist(), counts[1:][common[LEVEL_BINS:]].sum(), counts[0]]
+        counts = _count_levels(values, weights, len(feature.levels))
+        levels = sorted(np.argsort(-counts[:UNSEEN], kind="stable")[:LEVEL_BINS].tolist())
+        sizes = _level_sizes(counts, levels).tolist()
     else:
         ordered = np.sort(values)
         weights = None if weights is None else weights[values.argsort()]
@@ -151,6 +144,15 @@ def _bin_column(feature: Feature, digest: str, values: Values, weights: Floats |
     return ColumnBaseline(name=feature.name, reading=reading, digest=digest, edges=edges, levels=levels, shares=shares)
 
 
+def _count_levels(codes: Values, weights: Floats | None, levels: int) -> Floats:
+    """Indexed by code, so that UNSEEN and MISSING come last."""
+    return np.roll(np.bincount(codes - UNSEEN, weights, levels - UNSEEN).astype(np.float64), UNSEEN)
+
+
+def _level_sizes(counts: Floats, levels: list[int]) -> Floats:
+    return np.array([*counts[levels], np.delete(counts, [*levels, MISSING]).sum(), counts[MISSING]])
+
+
 def _leakage(columns: Columns, binned: list[ColumnBaseline], labels: Integers, target: str) -> list[Notice]:
     numbers = [at for at, feature in enumerate(columns.features) if feature.type != "category"]
     matrix = np.array([columns.values[at] for at in numbers]).reshape(len(numbers), columns.rows)
@@ -160,7 +162,7 @@ def _leakage(columns: Columns, binned: list[ColumnBaseline], labels: Integers, t
         if values.dtype.kind != "f":
             codes = values.astype(np.intp) + 1
         elif column.shares[-1] or len(column.edges) < 9:
-            codes = column.bins_of(values)
+            codes = np.searchsorted([*column.edges, np.inf], values)
         else:
             continue
         if names_classes(codes, labels):

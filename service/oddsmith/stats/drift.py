@@ -1,10 +1,13 @@
 """Bins of a column, and the population stability index (PSI) over them."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from oddsmith.stats.arrays import Floats
 
 DECILES = np.arange(1, 10) / 10
+BLOCK_ROWS = 65_536
 LEAST_SHARE = 1e-4
 """The share that an empty bin counts as, which keeps the index finite."""
 
@@ -24,7 +27,18 @@ def decile_bins(ordered: Floats, weights: Floats | None) -> tuple[list[float], l
     middles = below / 2 + above / 2
     totals = [0.0, *reached[ends - 1].tolist()]
     edges = np.where(middles < above, middles, below)
-    return edges.tolist(), [after - before for before, after in zip(totals, totals[1:], strict=False)]
+    return edges.tolist(), [after - before for before, after in pairwise(totals)]
+
+
+def bin_sizes(values: Floats, edges: list[float], weights: Floats | None) -> Floats:
+    """The weight in each bin, then that of the NaNs. Among so few edges, comparing with each beats a search."""
+    above = np.zeros(len(edges) + 2)
+    for start in range(0, len(values), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        cells = np.ascontiguousarray(values[block])
+        marks = (~(cells <= edge) for edge in [-np.inf, *edges, np.inf])  # NaN is above them all
+        above += [np.count_nonzero(each) if weights is None else weights[block] @ each for each in marks]
+    return np.maximum(-np.diff(above, append=0), 0)
 
 
 def stability_index(expected: Floats, actual: Floats) -> float:

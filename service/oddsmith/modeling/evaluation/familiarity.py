@@ -1,0 +1,55 @@
+"""How a table stands to a model's training rows: the very same, drifted, or with levels that are new."""
+
+import numpy as np
+
+from oddsmith.modeling.evaluation.answers import Drift
+from oddsmith.modeling.evaluation.sources import Candidate
+from oddsmith.schemas import Notice, listed
+from oddsmith.stats.drift import stability_index
+from oddsmith.stats.threads import in_threads
+from oddsmith.tables.columns import UNSEEN, Columns
+
+LARGE_SHIFT = 0.25
+LEAST_ROWS = 300
+"""On fewer rows, chance alone can give a large index."""
+THREADED_ROWS = 50_000
+
+
+def measure_drift(candidate: Candidate, notices: list[Notice]) -> list[Drift] | None:
+    model, inputs = candidate.model, candidate.inputs
+    if model is None or inputs is None:
+        return None
+
+    def index(at: int) -> Drift:
+        column = model.baseline.columns[at]
+        sizes = column.bin_sizes(inputs.values[at], candidate.scored.weights)
+        return Drift(column=column.name, psi=stability_index(np.array(column.shares), sizes))
+
+    positions = range(len(model.baseline.columns))
+    drift = in_threads(index, positions) if inputs.rows > THREADED_ROWS else list(map(index, positions))
+    shifted = [each.column for each in drift if each.psi > LARGE_SHIFT]
+    if shifted and min(inputs.rows, model.baseline.rows) >= LEAST_ROWS:
+        message = f"The values of {listed(shifted)} are far from those in training (PSI above {LARGE_SHIFT})."
+        notices.append(Notice(code="drift", message=message, columns=shifted))
+    return drift
+
+
+def familiarity_notices(candidate: Candidate) -> list[Notice]:
+    model, inputs, scored = candidate.model, candidate.inputs, candidate.scored
+    if model is None or inputs is None:
+        return []
+    features = Columns(model.summary.features, inputs.values[: len(model.summary.features)], inputs.rows)
+    notices = []
+    if model.baseline.recognises(features, scored.labels, scored.classes):
+        message = (
+            f"This is the table that '{candidate.name}' was trained on, so its figures are optimistic. "
+            "Use rows that it has not seen, or cross-validation."
+        )
+        notices.append(Notice(code="training_data", message=message))
+    pairs = zip(features.features, features.values, strict=True)
+    if new := [feature.name for feature, values in pairs if feature.levels and values.min() == UNSEEN]:
+        message = (
+            f"'{candidate.name}' did not see some levels of {listed(new)} in training, and scores them as average."
+        )
+        notices.append(Notice(code="unseen_levels", message=message, columns=new))
+    return notices

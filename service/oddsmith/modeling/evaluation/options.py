@@ -1,0 +1,31 @@
+"""The options of /evaluate."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from oddsmith.modeling.decisions import Decision
+from oddsmith.schemas import Label
+from oddsmith.tables import ReadOptions
+
+MAX_COMPARED = 20
+
+
+class EvaluateOptions(ReadOptions):
+    target: str | None = None
+    """The label column. By default, the model's."""
+    scores: str | Annotated[list[str], Field(min_length=1, max_length=MAX_COMPARED)] | dict[str, str] | None = None
+    """In place of a model: a column of the positive class's probabilities, a list of such columns to compare, or
+    `{CLASS: column}` for every class."""
+    positive: Label | None = None
+    """The class whose probability `scores` holds. With two classes, by default the last."""
+    decision: Decision | None = None
+    """How probabilities become labels. By default, the model's."""
+    weights: str | None = None
+    """A column of frequencies. By default the model's weight column, where the table has it."""
+    beta: float = Field(1, ge=1e-6, le=1e6)
+    """How many times more sensitivity counts than precision in `f_beta`."""
+    k: int | None = Field(None, ge=1, le=10**18)
+    """The number of highest-scoring rows for `precision_at_k`."""
+    by: str | None = None
+    """A column with a report for each of its values."""

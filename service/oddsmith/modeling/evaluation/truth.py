@@ -1,0 +1,76 @@
+"""The actual labels of a table, and which of its rows an evaluation counts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddsmith.errors import InvalidInput, Place
+from oddsmith.modeling.examples import read_weights
+from oddsmith.schemas import Label, RowCounts, label_text
+from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
+from oddsmith.tables import Table, find_label
+from oddsmith.tables.columns import MISSING
+
+
+@dataclass(frozen=True)
+class Truth:
+    target: str
+    classes: list[Label]
+    labels: Integers
+    """Of the rows that count, as are `weights`."""
+    weights: Floats | None
+    weights_column: str | None
+    used: Indices | None
+    """Where those rows are in the table; None when all count."""
+    weightless: Flags
+    """For each row of the table, as is `unlabeled`."""
+    unlabeled: Flags
+
+    def table_rows(self, marked: Flags) -> Indices:
+        return np.flatnonzero(marked) if self.used is None else self.used[marked]
+
+    def count_rows(self, table_rows: Indices | slice = slice(None)) -> RowCounts:
+        weightless, unlabeled = self.weightless[table_rows], self.unlabeled[table_rows]
+        zero_weight, without_target = int(np.count_nonzero(weightless)), int(np.count_nonzero(unlabeled))
+        used = len(weightless) - zero_weight - without_target
+        return RowCounts(given=len(weightless), used=used, zero_weight=zero_weight, without_target=without_target)
+
+
+def read_truth(table: Table, target: str, classes: list[Label], labels: Integers, weights_column: str | None) -> Truth:
+    name = None if weights_column is None else table.find(weights_column)
+    if name == target:
+        detail = f"'{target}' is the target, so it cannot also be the weights."
+        raise InvalidInput("invalid_option", detail, [Place(pointer="/weights")])
+    weights = None if name is None else read_weights(table, name)
+    weightless = np.zeros(table.rows, bool) if weights is None else weights == 0
+    unlabeled = (labels == MISSING) & ~weightless
+    left_out = weightless | unlabeled
+    if left_out.all():
+        raise InvalidInput(
+            "no_rows",
+            f"No row has both a label in '{target}' and a weight above 0, so there is nothing to evaluate.",
+            [Place(column=target)],
+        )
+    if not left_out.any():
+        return Truth(target, classes, labels, weights, name, None, weightless, unlabeled)
+    used = np.flatnonzero(~left_out)
+    return Truth(
+        target, classes, labels[used], None if weights is None else weights[used], name, used, weightless, unlabeled
+    )
+
+
+def other_class(only: Label, positive: Label | None, target: str) -> list[Label]:
+    """Both classes, for scores on a table that has only one."""
+    if only in (0, 1):
+        return [False, True] if isinstance(only, bool) else [0, 1]
+    if positive is None:
+        raise InvalidInput(
+            "one_class",
+            f"'{target}' has only one class. Name the class that the scores are for in `positive`.",
+            [Place(pointer="/positive")],
+        )
+    try:
+        find_label(positive, [only], "positive")
+    except InvalidInput:
+        return [only, positive]
+    return [f"not {label_text(only)}", only]

@@ -1,0 +1,84 @@
+"""Ways to deal rows into folds, which count from 0."""
+
+import heapq
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.random import Generator
+
+from oddsmith.stats.arrays import Floats, Indices, Integers
+
+UNTESTED = -1
+"""The fold of rows that are only ever trained on."""
+
+
+def deal(strata: Integers, folds: int | float, random: Generator) -> Indices:
+    """At random into so many folds, or one fold of that share. Folds differ by at most a row, in all and by stratum."""
+    shuffled = random.permutation(len(strata))
+    order = shuffled[stable_order(strata[shuffled])]
+    dealt = np.empty(len(strata), np.intp)
+    if folds < 1:
+        reached = np.floor(np.arange(len(strata) + 1) * folds + 0.5)
+        dealt[order] = np.where(np.diff(reached) > 0, 0, UNTESTED)
+    else:
+        dealt[order] = np.arange(len(strata)) % folds
+    return dealt
+
+
+def deal_counts(counts: Integers, folds: int | float, random: Generator) -> Iterator[tuple[int, Integers]]:
+    """Each fold, with how many of each row's copies fell to it by lot. For more copies than could be listed."""
+    shares = {0: folds} if folds < 1 else {fold: 1 / (folds - fold) for fold in range(int(folds))}
+    for fold, share in shares.items():
+        taken = random.binomial(counts, share)
+        counts = counts - taken
+        yield fold, taken
+    yield UNTESTED, counts
+
+
+def deal_groups(
+    groups: Integers, labels: Integers, weights: Floats | None, folds: int | float, random: Generator
+) -> Indices:
+    """Like `deal`, for each of the groups, numbered from 0, so that folds have similar shares of each class."""
+    count, rarity = int(groups.max()) + 1, np.bincount(labels, weights).argsort(kind="stable").argsort()[labels]
+    strata = np.full(count, rarity.max())
+    np.minimum.at(strata, groups, rarity)  # a group goes by its rarest class
+    if folds < 1:
+        return deal(strata, folds, random)
+    weights = np.ones(len(groups)) if weights is None else weights
+    sizes = np.bincount(groups, weights * (rarity == strata[groups]))
+    dealt = np.full(count, UNTESTED)
+    for stratum in np.unique(strata):
+        row_folds = dealt[groups] + 1
+        loads = [np.bincount(row_folds, each, int(folds) + 1)[1:] for each in (weights * (rarity == stratum), weights)]
+        lightest = sorted(zip(loads[0].tolist(), loads[1].tolist(), range(int(folds)), strict=True))
+        members = np.flatnonzero(strata == stratum)
+        # Roughly the largest first, which balances the folds and still leaves the seed a say.
+        members = members[np.argsort(-sizes[members] * random.uniform(0.5, 1.5, len(members)))]
+        for group, size in zip(members.tolist(), sizes[members].tolist(), strict=True):
+            own, total, fold = lightest[0]
+            dealt[group] = fold
+            heapq.heapreplace(lightest, (own + size, total + size, fold))
+    return dealt
+
+
+def cut_periods(sizes: Floats, folds: int | float) -> Indices:
+    """For periods in order with these numbers of rows: a first run to train on, then equal folds or one last share."""
+    total, count = sizes.sum(), 1 if folds < 1 else int(folds)
+    length = np.floor(total * folds + 0.5) if folds < 1 else total // (folds + 1)
+    place = np.arange(count)
+    # A period goes where its middle falls, but each fold gets at least one.
+    cuts = (sizes.cumsum() - sizes / 2).searchsorted(total - (count - place) * length)
+    cuts = np.maximum.accumulate(np.clip(cuts - place, 1, len(sizes) - count)) + place
+    return cuts.searchsorted(np.arange(len(sizes)), "right") - 1
+
+
+def stable_order(codes: Integers) -> Indices:
+    """The rows by code, and within a code as they were. No code is negative."""
+    return codes.astype(np.min_scalar_type(codes.max(initial=0))).argsort(kind="stable")  # short codes sort by radix
+
+
+def members(codes: Integers) -> dict[int, Indices]:
+    """The rows of each code that occurs, in order. No code is negative."""
+    sizes = np.bincount(codes)
+    present = np.flatnonzero(sizes)
+    return dict(zip(present.tolist(), np.split(stable_order(codes), sizes[present].cumsum()[:-1]), strict=True))
