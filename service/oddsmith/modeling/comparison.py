@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from itertools import pairwise
 
+from oddsmith.display.blocks import Document
+from oddsmith.display.models import describe_comparison
+from oddsmith.display.printable import Printable
 from oddsmith.errors import InvalidInput
 from oddsmith.modeling.encodings import Encoding, NumberEncoding
 from oddsmith.modeling.kinds.regression.scorers import RegressionScorer
@@ -29,11 +32,14 @@ class NestedTest(Answer):
     lr_p_value: float
 
 
-class Comparison(Answer):
+class Comparison(Printable, Answer):
     models: list[ComparedModel]
     """From the fewest parameters to the most."""
     tests: list[NestedTest]
     """Each model against the next."""
+
+    def describe(self) -> Document:
+        return describe_comparison(self)
 
 
 def compare_nested(models: Mapping[str, Model]) -> Comparison:

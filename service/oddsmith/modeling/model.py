@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import ValidationError, model_validator
 
+from oddsmith.display.blocks import Document
+from oddsmith.display.printable import Printable
 from oddsmith.errors import InvalidInput
 from oddsmith.modeling.baseline import Baseline
 from oddsmith.modeling.kinds import AnyScorer
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-class Model(Stored):
+class Model(Printable, Stored):
     format: Literal["oddsmith-model"] = "oddsmith-model"
     format_version: Literal[1] = 1
     summary: ModelSummary
@@ -49,6 +51,9 @@ class Model(Stored):
     def save(self, path: str | Path) -> None:
         """Write the model file that `oddsmith.load` reads and the service imports."""
         Path(path).write_text(self.to_json(), "utf-8")
+
+    def describe(self) -> Document:
+        return self.summary.describe()
 
     def to_json(self) -> str:
         return self.model_dump_json(by_alias=True)

@@ -1,5 +1,8 @@
 """What /train answers: what was fitted on what, and what was found."""
 
+from oddsmith.display.blocks import Document
+from oddsmith.display.models import describe_model
+from oddsmith.display.printable import Printable
 from oddsmith.modeling.decisions import Decision
 from oddsmith.modeling.kinds import AnyEstimator, AnyParameters
 from oddsmith.modeling.results import Findings
@@ -22,7 +25,10 @@ class Setting(Answer):
 
 
 # Pydantic lists the fields of the last base first.
-class ModelSummary(Findings, Setting):
+class ModelSummary(Printable, Findings, Setting):
     parameters: AnyParameters | None = omitted()
     """A generative model's priors, means, covariances or level probabilities."""
     warnings: list[Notice]
+
+    def describe(self) -> Document:
+        return describe_model(self)

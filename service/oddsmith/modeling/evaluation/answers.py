@@ -4,6 +4,9 @@ from math import isfinite
 
 from pydantic import Field
 
+from oddsmith.display.blocks import Document
+from oddsmith.display.evaluations import describe_evaluation
+from oddsmith.display.printable import Printable
 from oddsmith.modeling.decisions import Decision
 from oddsmith.schemas import Answer, Label, Notice, RowCounts, omitted
 
@@ -104,7 +107,7 @@ class BestThresholds(Answer):
     f_beta: ThresholdRow
     youden_j: ThresholdRow
     cost: ThresholdRow | None = omitted()
-    """Where the decision has costs."""
+    """Where the decision has costs. If flagging no row is cheapest, its threshold is 1 and its precision null."""
 
 
 class Thresholds(Answer):
@@ -201,7 +204,7 @@ class Subject(Answer):
 
 
 # Pydantic lists the fields of the last base first.
-class Evaluation(Report, Subject):
+class Evaluation(Printable, Report, Subject):
     """Of several models, the first one's report, and then `comparison`."""
 
     segments: list[Segment] | None = omitted()
@@ -209,3 +212,6 @@ class Evaluation(Report, Subject):
     """For a model: each of its features."""
     comparison: ModelComparison | None = omitted()
     warnings: list[Notice]
+
+    def describe(self) -> Document:
+        return describe_evaluation(self)

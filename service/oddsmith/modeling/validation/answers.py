@@ -4,6 +4,9 @@ from typing import Literal
 
 from pydantic import PrivateAttr
 
+from oddsmith.display.blocks import Document
+from oddsmith.display.printable import Printable
+from oddsmith.display.validations import describe_cross_validation
 from oddsmith.modeling.decisions import Decision
 from oddsmith.modeling.evaluation.answers import Confusion, Count, Metrics
 from oddsmith.modeling.kinds import AnyEstimator
@@ -76,7 +79,7 @@ class Difference(Answer):
     std_error: Metrics
 
 
-class CrossValidation(Answer):
+class CrossValidation(Printable, Answer):
     target: str
     classes: list[Label]
     positive: Label | None
@@ -98,3 +101,6 @@ class CrossValidation(Answer):
     def refitted(self) -> Model | None:
         """In Python, under `refit`: the best estimator, trained on all rows."""
         return self._refitted
+
+    def describe(self) -> Document:
+        return describe_cross_validation(self)

@@ -1,0 +1,204 @@
+"""A model's summary, and nested models side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from oddsmith.display import wording
+from oddsmith.display.blocks import (
+    Column,
+    Document,
+    Facts,
+    Grid,
+    figures,
+    remarks,
+    rows_text,
+    stored_name,
+    texts,
+    warnings,
+)
+from oddsmith.display.parameters import parameter_grids
+from oddsmith.display.wording import number, p_value
+
+if TYPE_CHECKING:
+    from oddsmith.modeling.comparison import Comparison
+    from oddsmith.modeling.results import (
+        Coefficient,
+        ColumnTest,
+        CovarianceMatrix,
+        Estimate,
+        FitStatistics,
+        Inflation,
+        Selection,
+        Tuning,
+    )
+    from oddsmith.modeling.summary import ModelSummary
+    from oddsmith.tables.columns import Dropped
+
+MAX_MATRIX_TERMS = 30
+
+
+def describe_model(summary: ModelSummary) -> Document:
+    return Document.of(
+        f"Model {stored_name(summary, 'model') or ''}".strip(),
+        setting_facts(summary),
+        warnings(summary.warnings),
+        coefficient_grid(summary.coefficients) if summary.coefficients else None,
+        *(parameter_grids(summary.parameters) if summary.parameters else ()),
+        fit_facts(summary.fit, summary.tuning),
+        summary.selection and selection_grid(summary.selection),
+        column_test_grid(summary.column_tests) if summary.column_tests else None,
+        marginal_effect_grid(summary.marginal_effects) if summary.marginal_effects else None,
+        inflation_grid(summary.vif) if summary.vif else None,
+        summary.covariance and covariance_grid(summary.covariance),
+        dropped_grid(summary.dropped) if summary.dropped else None,
+    )
+
+
+def setting_facts(summary: ModelSummary) -> Facts:
+    return Facts.of(
+        "",
+        {
+            "Estimator": wording.options_text(summary.estimator),
+            "Target": summary.target,
+            "Classes": wording.labels(summary.classes),
+            "Positive": None if summary.positive is None else wording.label(summary.positive),
+            "Rows": rows_text(summary.rows),
+            "Weights": summary.weights,
+            "Offset": summary.offset,
+            "Decision": summary.decision and wording.options_text(summary.decision),
+            "Aliases": ", ".join(stored_name(summary, "aliases") or ()),
+        },
+    )
+
+
+def coefficient_grid(coefficients: Sequence[Coefficient]) -> Grid:
+    return _estimate_grid("Coefficients", coefficients, figures("Odds ratio", (c.odds_ratio for c in coefficients)))
+
+
+def marginal_effect_grid(effects: Sequence[Estimate]) -> Grid:
+    return _estimate_grid("Average marginal effects", effects)
+
+
+def _estimate_grid(title: str, rows: Sequence[Estimate], *more: Column | None) -> Grid:
+    classes = remarks("Class", (None if row.class_ is None else wording.label(row.class_) for row in rows))
+    marks = remarks("", (wording.stars(row.p_value) for row in rows))
+    return Grid.of(
+        title,
+        classes,
+        texts("Term", (row.term for row in rows)),
+        figures("Estimate", (row.estimate for row in rows)),
+        figures("Std. error", (row.std_error for row in rows)),
+        figures("z", (row.z for row in rows), _z),
+        figures("p", (row.p_value for row in rows), p_value),
+        marks,
+        *more,
+        figures("2.5%", (row.ci_low for row in rows)),
+        figures("97.5%", (row.ci_high for row in rows)),
+        note=wording.STARS_LEGEND if marks else "",
+        stub=2 if classes else 1,
+    )
+
+
+def _z(value: float | None) -> str:
+    return f"{value:.2f}" if value is not None and abs(value) < 1e4 else number(value)
+
+
+def fit_facts(fit: FitStatistics, tuning: Tuning | None = None) -> Facts:
+    def known(value: float | None) -> str | None:
+        return None if value is None else number(value)
+
+    test = known(fit.lr_statistic)
+    return Facts.of(
+        "Fit",
+        {
+            "Log-likelihood": known(fit.log_likelihood),
+            "Null log-likelihood": known(fit.null_log_likelihood),
+            "Likelihood ratio": test if fit.lr_p_value is None else f"{test} (p {_p_clause(fit.lr_p_value)})",
+            "McFadden's R²": known(fit.mcfadden_r2),
+            "AIC": known(fit.aic),
+            "KIC": known(fit.kic),
+            "BIC": known(fit.bic),
+            "Log evidence": known(fit.log_evidence),
+            "Parameters": number(fit.parameters),
+            "Iterations": number(fit.iterations) if fit.iterations else None,
+            "Standard errors": None if fit.standard_errors == "model" else fit.standard_errors,
+            "Penalty strength": tuning and f"{number(tuning.strength)}, the best over {tuning.folds} folds",
+        },
+    )
+
+
+def _p_clause(p: float) -> str:
+    text = p_value(p)
+    return text.replace("<", "< ") if "<" in text else f"= {text}"
+
+
+def selection_grid(selection: Selection) -> Grid:
+    path, criterion = selection.path, selection.criterion.upper()
+    return Grid.of(
+        f"Selection by {criterion}",
+        texts("Step", (step.action for step in path)),
+        figures(criterion, (step.value for step in path)),
+        texts("Columns", (step.column or wording.labels(step.columns, 6) or "(none)" for step in path)),
+        note=f"Selected: {wording.labels(selection.selected, 30) or 'no column'}.",
+    )
+
+
+def column_test_grid(tests: Sequence[ColumnTest]) -> Grid:
+    return Grid.of(
+        "Tests of each column",
+        texts("Column", (test.column for test in tests)),
+        figures("df", (test.df for test in tests)),
+        figures("Likelihood ratio", (test.lr_statistic for test in tests)),
+        figures("p", (test.lr_p_value for test in tests), p_value),
+        figures("Wald", (test.wald_statistic for test in tests)),
+        figures("p", (test.wald_p_value for test in tests), p_value),
+    )
+
+
+def inflation_grid(factors: Sequence[Inflation]) -> Grid:
+    return Grid.of(
+        "Variance inflation",
+        texts("Column", (factor.column for factor in factors)),
+        figures("df", (factor.df for factor in factors)),
+        figures("VIF", (factor.vif for factor in factors)),
+    )
+
+
+def covariance_grid(covariance: CovarianceMatrix) -> Grid:
+    terms = covariance.terms[:MAX_MATRIX_TERMS]
+    return Grid.of(
+        "Covariance of the coefficients",
+        texts("Term", terms),
+        *(figures(term, row[: len(terms)]) for term, row in zip(terms, covariance.matrix, strict=False)),
+        note=f"The first {len(terms)} of {len(covariance.terms):,} terms." if terms != covariance.terms else "",
+    )
+
+
+def dropped_grid(dropped: Sequence[Dropped]) -> Grid:
+    return Grid.of("Left out", texts("Column", (d.name for d in dropped)), texts("Why", (d.detail for d in dropped)))
+
+
+def describe_comparison(comparison: Comparison) -> Document:
+    models, tests = comparison.models, comparison.tests
+    criteria = Grid.of(
+        "",
+        texts("Model", (model.model for model in models)),
+        figures("Parameters", (model.parameters for model in models)),
+        figures("Log-likelihood", (model.log_likelihood for model in models)),
+        figures("AIC", (model.aic for model in models)),
+        figures("KIC", (model.kic for model in models)),
+        figures("BIC", (model.bic for model in models)),
+    )
+    ratios = Grid.of(
+        "Likelihood-ratio tests",
+        texts("Smaller", (test.smaller for test in tests)),
+        texts("Larger", (test.larger for test in tests)),
+        figures("df", (test.df for test in tests)),
+        figures("Statistic", (test.lr_statistic for test in tests)),
+        figures("p", (test.lr_p_value for test in tests), p_value),
+        remarks("", (wording.stars(test.lr_p_value) for test in tests)),
+        stub=2,
+    )
+    return Document.of("Nested models", criteria, ratios)
