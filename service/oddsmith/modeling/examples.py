@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -111,7 +112,7 @@ def _feature_names(table: Table, recipe: Recipe, reserved: Collection[str]) -> l
         if (name := getattr(recipe, role)) in names:
             detail = f"'{name}' is the {role}, so it cannot also be a feature. Take it out of `features`."
             raise InvalidInput("invalid_option", detail, [Place(pointer="/features")])
-    wanted = {"interactions": sum(recipe.interactions, []), "select": recipe.select.keep if recipe.select else []}
+    wanted = {"interactions": chain(*recipe.interactions), "select": recipe.select.keep if recipe.select else []}
     for option, mentioned in wanted.items():
         for name in set(mentioned) - set(names):
             detail = f"`{option}` names '{name}', which is not among the features. Add it to `features`."

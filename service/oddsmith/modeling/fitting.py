@@ -59,7 +59,7 @@ def score_columns(scorer: Scorer, columns: Columns) -> Floats:
 
 
 def _settle(estimator: Estimator, examples: Examples) -> tuple[Examples, list[Dropped]]:
-    _check_support(estimator, examples)
+    check_support(estimator, examples)
     columns = settle_levels(examples.columns, examples.weights, examples.recipe.min_count)
     pairs = list(zip(columns.features, columns.values, strict=True))
     varying = [(feature, values) for feature, values in pairs if _varies(values)]
@@ -80,7 +80,7 @@ def _varies(values: Values) -> bool:
     return not is_missing(values).all() and bool((values != first).any())
 
 
-def _check_support(estimator: Estimator, examples: Examples) -> None:
+def check_support(estimator: Estimator, examples: Examples) -> None:
     recipe = examples.recipe
     if len(examples.classes) > 2 and "many_classes" not in estimator.supports:
         raise InvalidInput(

@@ -78,7 +78,7 @@ def _in_rounds(objective: Objective, descend: Round, tolerance: float, patient: 
     trace = [point.value]
     while True:
         assert point.hessian is not None
-        metric = objective.curvature(point.hessian, point.gradient)
+        metric = objective.curvature(point.hessian, point)
         remaining = _step(objective, metric, point.beta, point.gradient, 1.0)
         converged = step_size(remaining, point.beta) <= tolerance
         hopeless = len(trace) > max_iterations or (not patient and runs_away(objective, point, remaining, metric))

@@ -33,7 +33,7 @@ def firth(objective: Objective, link: Link) -> Solution:
     """Minimise with the leverages held still, and update them, until neither moves."""
     design = objective.design
     beta, hessian = starting_point(objective)
-    guess = objective.curvature(hessian, np.zeros(objective.size))
+    guess = objective.curvature(hessian)
     weights = np.ones(design.rows) if design.weights is None else design.weights
     leverages = weights * (design.width / design.total_weight)
     trace, change = [], 1e-2
@@ -45,7 +45,7 @@ def firth(objective: Objective, link: Link) -> Solution:
         change, beta, guess = step_size(solution.beta - beta, beta), solution.beta, solution.curvature
         point = objective.at(beta, "expected")
         assert point.hessian is not None
-        information = objective.curvature(point.hessian, np.zeros(objective.size))
+        information = objective.curvature(point.hessian)
         trace.append(point.loss - information.log_determinant() / 2)
         if not solution.converged or (change < 10 * TOLERANCE and len(trace) > 1):
             return replace(solution, loss=point.loss, curvature=information, trace=trace)

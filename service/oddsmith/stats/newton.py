@@ -106,13 +106,13 @@ def minimize(
     cheap, confirm = objective.hessian_cost < CHEAP_HESSIAN, tolerance is None
     tolerance = tolerance or (TOLERANCE if cheap else LARGE_TABLE_TOLERANCE)
     point = objective.at(beta)
-    metric = Metric(objective, guess if isinstance(guess, Curvature) else objective.curvature(guess, point.gradient))
+    metric = Metric(objective, guess if isinstance(guess, Curvature) else objective.curvature(guess, point))
     trace, last_size, last_exact_size = [point.value], inf, inf
 
     for _ in range(max_iterations):
         exact = point.hessian is not None
         if point.hessian is not None:
-            metric = Metric(objective, objective.curvature(point.hessian, point.gradient))
+            metric = Metric(objective, objective.curvature(point.hessian, point))
         step = metric.step(point)
         size = step_size(step, point.beta)
         stalled = exact and last_exact_size / 2 < size < ROUNDING_FLOOR

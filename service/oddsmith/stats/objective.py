@@ -139,22 +139,22 @@ class Objective:
         assert curvature is not None
         return self._hessian(curvature[:, :, None] * self.design.gram())
 
-    def curvature(self, hessian: Floats, gradient: Floats) -> Curvature:
-        """Factor a Hessian, which this may change.
+    def curvature(self, hessian: Floats, point: Point | None = None) -> Curvature:
+        """Factor a Hessian; for a step from `point`, with a floor written into its diagonal.
 
         Far from the optimum a rare level can have almost no curvature, and Newton's step would throw it out of
-        sight. So the diagonal gets a floor, which vanishes with the gradient.
+        sight. The floor prevents that, and vanishes with the gradient.
         """
-        if self.lasso is not None:
-            gradient = np.maximum(np.abs(gradient) - self.lasso, 0)
-        np.fill_diagonal(hessian, np.maximum(hessian.diagonal(), np.abs(gradient) / LONGEST_LONE_STEP))
+        if point:
+            pull = np.abs(point.gradient) - (0 if self.lasso is None else self.lasso)
+            np.fill_diagonal(hessian, np.maximum(hessian.diagonal(), pull / (LONGEST_LONE_STEP + np.abs(point.beta))))
         return Curvature(hessian, self.design.diagonal_span if self.likelihood.equations == 1 else NO_SPAN)
 
     def information(self, beta: Floats) -> Curvature:
         """The expected information, and any ridge."""
         hessian = self.at(beta, "expected").hessian
         assert hessian is not None
-        return self.curvature(hessian, np.zeros(self.size))
+        return self.curvature(hessian)
 
     @cached_property
     def hessian_cost(self) -> float:

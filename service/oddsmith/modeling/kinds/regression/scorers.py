@@ -20,7 +20,7 @@ ENDS = np.array([-Z_95, Z_95])
 
 
 class Uncertainty(Stored):
-    """diag(diagonal) + root root' is the covariance of each equation's coefficients on 1 and `terms - means + shift`."""
+    """diag(diagonal) + root root' is the covariance of the coefficients on 1 and `terms - means + shift`."""
 
     shift: Array
     diagonal: Array

@@ -1,0 +1,152 @@
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy import integrate, special, stats
+from sklearn.linear_model import LogisticRegression
+
+import oddsmith
+from oddsmith.errors import InvalidInput
+from tests.modeling.regression.tables import LINKS, D, by_term, mixed, one_hot, probabilities
+
+
+def train(table, kind="logistic", weights=None, **estimator):
+    return oddsmith.train(table, target="y", weights=weights, estimator={"kind": kind, **estimator})
+
+
+def noise(rows, columns, seed=0):
+    """Only the first three columns matter."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.normal(size=(rows, columns))).add_prefix("x")
+    return table.assign(y=(random.logistic(size=rows) < 2 * table.x0 - 1.5 * table.x1 + table.x2) * 1)
+
+
+@pytest.mark.parametrize("table", [mixed(), noise(40, 300)], ids=["tall", "wide"])
+@pytest.mark.parametrize(("kind", "ratio"), [("l2", 0), ("l1", 1), ("elastic_net", 0.5)])
+def test_shrinkage_matches_scikit_learn(kind, ratio, table):
+    model, design = train(table, penalty={"kind": kind, "strength": 6}), one_hot(table)
+    oracle = LogisticRegression(C=1 / 6, l1_ratio=ratio, solver="saga", tol=1e-10, max_iter=100_000, random_state=0)
+    oracle.fit((design - design.mean()) / design.std(ddof=0), table.y)
+    slopes = np.array(list(by_term(model).values())[1:])
+    assert slopes * design.std(ddof=0).to_numpy() == approx(oracle.coef_[0], abs=1e-6)
+    assert list(slopes == 0) == list(oracle.coef_[0] == 0)
+    assert {*by_term(model, "p_value").values(), *by_term(model, "std_error").values(), model.summary.fit.aic} == {None}
+    own = np.where(table.y, probabilities(model, table), 1 - probabilities(model, table))
+    assert model.summary.fit.log_likelihood == approx(np.log(own).sum(), rel=1e-10)
+
+
+def test_softmax_lasso_meets_its_optimality_conditions():
+    table = mixed(classes=4)
+    model, design = train(table, "softmax", penalty={"kind": "l1", "strength": 5}), one_hot(table)
+    fitted = model.predict(table).select("^probability_.*$").to_numpy()
+    score = ((np.eye(4)[table.y] - fitted).T @ (design / design.std(ddof=0)).to_numpy())[1:]
+    slopes = np.array([row.estimate for row in model.summary.coefficients]).reshape(3, -1)[:, 1:]
+    assert score[slopes != 0] == approx(5 * np.sign(slopes[slopes != 0]))
+    assert 0 < np.abs(score[slopes == 0]).max() <= 5
+
+
+def test_lasso_takes_duplicated_columns():
+    table = mixed()
+    single, double = (train(each, penalty={"kind": "l1", "strength": 2}) for each in (table, table.assign(c=table.a)))
+    assert probabilities(double, table.assign(c=table.a)) == approx(probabilities(single, table))
+
+
+@pytest.mark.parametrize("kind", ["l1", "l2", "elastic_net"])
+def test_tuning_finds_a_strength_that_generalises(kind):
+    table, fresh = noise(200, 60), noise(5000, 60, seed=1)
+    tuned = train(table, penalty={"kind": kind, "strength": "cv"})
+    tuning, strength = tuned.summary.tuning, tuned.summary.estimator.penalty.strength
+    assert strength == tuning.strength == tuning.strengths[np.argmin(tuning.log_loss)]
+    weaker, same, stronger = (train(table, penalty={"kind": kind, "strength": strength * by}) for by in (0.1, 1, 10))
+    assert by_term(same) == approx(by_term(tuned))
+    loss = [oddsmith.evaluate(model, fresh).metrics["log_loss"] for model in (weaker, tuned, stronger)]
+    assert np.argmin(loss) == 1
+
+
+def test_tuning_ignores_row_order_and_counts_weights_as_rows():
+    table = mixed(200).assign(w=np.arange(200) % 4)
+    repeated = table.loc[table.index.repeat(table.w)].drop(columns="w").sample(frac=1, random_state=0)
+    weighted, plain = train(table, weights="w", penalty="l1"), train(repeated, penalty="l1")
+    assert weighted.summary.tuning.log_loss == approx(plain.summary.tuning.log_loss, rel=1e-4)
+    assert by_term(weighted) == approx(by_term(plain))
+
+
+def test_firth_adds_a_half_to_each_cell_of_a_two_by_two_table():
+    model = train({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [7, 3, 0, 5]}, weights="n", penalty="firth")
+    assert by_term(model) == approx({"(intercept)": np.log(3.5 / 7.5), "x": np.log(5.5 / 0.5 * 7.5 / 3.5)})
+
+
+@pytest.mark.parametrize("kind", LINKS)
+def test_firth_solves_the_adjusted_score(kind):
+    table = mixed(60)
+    model, design = train(table, kind, penalty="firth"), np.column_stack([np.ones(60), one_hot(table)])
+    link, eta = LINKS[kind](), design @ list(by_term(model).values())
+    p, gain = link.inverse(eta), link.inverse_deriv(eta)
+    weights = gain**2 / (p * (1 - p))
+    covariance = np.linalg.inv(design.T @ (weights[:, None] * design))
+    leverage = weights * np.einsum("ij,jk,ik->i", design, covariance, design)
+    bend = (link.inverse_deriv(eta + 1e-5) - link.inverse_deriv(eta - 1e-5)) / 2e-5
+    assert design.T @ (weights * (table.y - p) / gain + leverage * bend / (2 * gain)) == approx(0, abs=1e-5)
+    assert list(by_term(model, "std_error").values()) == approx(np.sqrt(covariance.diagonal()))
+
+
+@pytest.mark.parametrize("solver", ["gradient", "sgd"])
+@pytest.mark.parametrize("kind", ["logistic", "cloglog", "softmax"])
+@pytest.mark.parametrize("penalty", ["auto", {"kind": "elastic_net", "strength": 4}])
+def test_first_order_solvers_reach_newtons_optimum(solver, kind, penalty):
+    table = mixed(400, classes=3 if kind == "softmax" else 2)
+    table["twin"] = table.a * 1e6 + np.random.default_rng(0).normal(0, 1e4, 400)
+    model = train(table, kind, solver=solver, penalty=penalty, trace=True)
+    assert probabilities(model, table) == approx(probabilities(train(table, kind, penalty=penalty), table), abs=1e-5)
+    assert len(model.summary.trace) == model.summary.fit.iterations + 1
+    assert all(later <= earlier * (1 + 1e-11) for earlier, later in pairwise(model.summary.trace))
+
+
+def test_sgd_is_seeded():
+    first, again, other = (train(mixed(), solver="sgd", seed=seed, trace=True).summary.trace for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_laplace_posterior_is_near_the_exact_one():
+    table = mixed(300)[["a", "y"]]
+    model = train(table, "bayesian_logistic", prior={"sd": 0.5})
+    z = ((table.a - table.a.mean()) / table.a.std(ddof=0)).to_numpy()
+    grid = np.linspace(-2, 2, 161)
+    eta = grid[:, None, None] + grid[:, None] * z
+    log_joint = special.log_expit(eta * (2 * table.y.to_numpy() - 1)).sum(axis=2) + stats.norm.logpdf(grid, 0, 0.5)
+    assert model.summary.fit.log_evidence == approx(special.logsumexp(log_joint) + 2 * np.log(0.025), abs=0.02)
+    slope = special.softmax(log_joint).sum(axis=0)
+    deviation = np.sqrt(slope @ (grid - slope @ grid) ** 2)
+    assert by_term(model, "std_error")["a"] * table.a.std(ddof=0) == approx(deviation, rel=0.02)
+
+
+@pytest.mark.parametrize("x", [-40, 0, 3.5, 7, 300])
+def test_bayesian_probabilities_average_over_the_posterior(x):
+    model, row = train(D, "bayesian_logistic"), np.array([1, x])
+    mean, deviation = row @ list(by_term(model).values()), np.sqrt(row @ model.summary.covariance.matrix @ row)
+    average = integrate.quad(
+        lambda z: special.expit(mean + deviation * z) * stats.norm.pdf(z),
+        -10,
+        10,
+        points=[-mean / deviation],
+        limit=200,
+    )
+    assert probabilities(model, {"x": [x]})[0] == approx(average[0], abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"estimator": {"kind": "softmax", "penalty": "firth"}},
+        {"estimator": {"kind": "logistic", "penalty": "firth", "solver": "sgd"}},
+        {"estimator": {"kind": "logistic", "penalty": "ridge"}},
+        {"estimator": {"kind": "logistic", "penalty": {"kind": "l2", "strength": -1}}},
+        {"estimator": {"kind": "logistic", "penalty": "l2"}, "standard_errors": "robust"},
+    ],
+)
+def test_options_that_do_not_go_together_are_refused(options):
+    with pytest.raises(InvalidInput) as caught:
+        oddsmith.train(D, target="y", **options)
+    assert caught.value.code == "invalid_option"
