@@ -38,7 +38,7 @@ class Decision(Options):
     costs: CostMatrix | None = omitted()
     """`{ACTUAL: {PREDICTED: cost}}`, for the least expected cost. A pair left out costs 0 if right and 1 if wrong."""
     loss: Literal["zero_one", "squared", "absolute"] | None = omitted()
-    """`zero_one` gives the most probable class. For numeric classes, `squared` gives the mean, `absolute` the median."""
+    """`zero_one` gives the mode. For numeric classes, `squared` gives the mean and `absolute` the median."""
     reject_cost: Cost | None = omitted()
     """A row whose expected cost is above this gets no label. Without `costs` or `loss`, a mistake costs 1."""
     min_confidence: float | None = omitted(ge=0, le=1)
@@ -135,9 +135,10 @@ class Rule:
         shifted = log_probabilities + self.shift
         return shifted - np.logaddexp.reduce(shifted, axis=1, keepdims=True)
 
-    def decide(self, log_probabilities: Floats) -> Outcome:
-        """The outcome for log-probabilities that are already corrected."""
-        decision, probabilities = self.decision, np.exp(log_probabilities)
+    def decide(self, log_probabilities: Floats, probabilities: Floats | None = None) -> Outcome:
+        """The outcome for log-probabilities that are already corrected. Give `probabilities` if they came first."""
+        decision = self.decision
+        probabilities = np.exp(log_probabilities) if probabilities is None else probabilities
         risks = None if self.costs is None else np.vecdot(probabilities[:, None], self.costs)
         chosen = self._choose(log_probabilities, probabilities, risks)
         expected_cost = None if risks is None else of_class(risks, chosen)

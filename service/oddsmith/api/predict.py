@@ -1,0 +1,131 @@
+"""POST /predict, as a plain ASGI handler, and the schema of the records that it takes."""
+
+import re
+from functools import lru_cache, partial
+from typing import Any
+
+from fastapi import APIRouter
+from starlette.types import Message, Receive, Scope, Send
+
+from oddsmith.api import examples
+from oddsmith.api.bodies import read_request
+from oddsmith.api.gateway import FastRoute
+from oddsmith.api.openapi import FILE, table_body
+from oddsmith.api.routes.parameters import Ref
+from oddsmith.api.scoring import JSON, Scoring, send_answer
+from oddsmith.api.services import ServicesDep
+from oddsmith.errors import OddsmithError
+from oddsmith.modeling.prediction import PredictionList, Predictions, Predictor, input_schema
+from oddsmith.modeling.prediction.records import options_of
+from oddsmith.operations.datasets import check_one_source, open_table
+from oddsmith.operations.schemas import PredictRequest
+from oddsmith.tables import MEDIA_TYPES, Format, Payload, format_of, read_table, write_table
+
+MODEL_MEMBER = re.compile(rb'"model"\s*:\s*"([\w.:@-]+)"')
+"""A guess at the model, which says how to decode the body. Decoding then proves it."""
+JSON_TYPES = frozenset({JSON, JSON + b"; charset=utf-8", JSON + b";charset=utf-8", JSON + b"; charset=UTF-8"})
+QUALITY = re.compile(r";\s*q=([01](?:\.[0-9]*)?)")
+TABLE_ANSWERS = [media_type for format, media_type in MEDIA_TYPES.items() if format not in ("json", "xlsx")]
+
+router = APIRouter(tags=["Predict"])
+
+
+@router.post(
+    "/predict",
+    response_model=PredictionList,
+    responses={200: {"content": {media_type: {"schema": FILE} for media_type in TABLE_ANSWERS}}},
+    openapi_extra=table_body(PredictRequest, {"model": examples.MODEL}, examples.NEW_ROWS),
+)
+def predict() -> None:
+    """Give each row a label and its probabilities. `Accept` can ask for them as a table."""
+    # This only describes the route: the gateway calls `fast_routes` ahead of FastAPI.
+
+
+@router.get("/models/{ref}/schema")
+def get_input_schema(ref: Ref, services: ServicesDep) -> dict[str, Any]:
+    """The JSON Schema of one record for /predict."""
+    version, model = services.store.cache.load(ref)
+    return {"model": version, **input_schema(model, version)}
+
+
+def fast_routes(scoring: Scoring) -> list[FastRoute]:
+    return [FastRoute("POST", "/predict", partial(_handle, scoring))]
+
+
+async def _handle(scoring: Scoring, scope: Scope, receive: Receive, send: Send) -> None:
+    headers = dict(scope["headers"])
+    format = _accepted_format(headers.get(b"accept", JSON))
+    received: list[Message] = []
+    scored = None
+    if scoring.is_small(headers) and headers.get(b"content-type") in JSON_TYPES and not scope["query_string"]:
+        body = await scoring.receive_small(receive)
+        scored = _predict_records(scoring, body)
+        received = [{"type": "http.request", "body": body}]
+    if scored:
+        version, predictions = scored
+        content = _render(predictions, version, format)
+    else:
+        with scoring.place(headers):
+            async with read_request(scoring.services, scope, receive, PredictRequest, received) as (given, payload):
+                version, predictions, content = await predict_table(scoring, given, payload, format)
+    scoring.count(version, predictions)
+    await send_answer(send, content, _content_type(format), (b"oddsmith-model", version.encode()))
+
+
+def _predict_records(scoring: Scoring, body: bytes) -> tuple[str, Predictions] | None:
+    """The answer to a few clean records for a cached model. The tables layer takes, or explains, anything else."""
+    guess = MODEL_MEMBER.search(body)
+    ref = guess[1].decode() if guess else ""
+    served = scoring.lookup(ref)
+    found = served and served.ready.records.read(body)
+    if not served or not found:
+        return None
+    request, rows = found
+    if request.model != ref or len(rows.numbers) > served.ready.small_rows:
+        return None
+    predictor = served.ready.predictor
+    try:
+        if options := options_of(request):
+            predictor = Predictor(served.model, options)
+    except (OddsmithError, ValueError, RecursionError):
+        return None
+    predictions = predictor.predict_rows(rows)
+    return (served.version, predictions) if predictions else None
+
+
+async def predict_table(
+    scoring: Scoring, given: dict[str, Any], payload: Payload | None, format: Format
+) -> tuple[str, Predictions, bytes]:
+    store = scoring.services.store
+    options = PredictRequest.parse(given)
+    check_one_source(given, payload)
+    served = await scoring.load(options.model)
+
+    def work() -> tuple[str, Predictions, bytes]:
+        with open_table(store, given, payload) as (with_stored, source):
+            table = read_table(source, options if payload else PredictRequest.parse(with_stored), store.limits)
+            predictions = served.predictor(options).predict_table(served.model, table)
+            return served.version, predictions, _render(predictions, served.version, format)
+
+    return await scoring.in_thread(work, large=payload is None or not isinstance(payload.content, bytes))
+
+
+def _render(predictions: Predictions, version: str, format: Format) -> bytes:
+    return predictions.to_json(version) if format == "json" else write_table(predictions.frame(version), format)
+
+
+@lru_cache(maxsize=64)
+def _accepted_format(accept: bytes) -> Format:
+    """The known format that the client likes best; JSON if it names none."""
+    ranked: list[tuple[float, Format]] = []
+    for choice in accept.decode("latin-1").lower().split(","):
+        quality = float(stated[1]) if (stated := QUALITY.search(choice)) else 1
+        if (format := format_of(choice)) and quality:
+            ranked.append((quality, format))
+    return max(ranked, key=lambda choice: choice[0])[1] if ranked else "json"
+
+
+@lru_cache
+def _content_type(format: Format) -> bytes:
+    media_type = MEDIA_TYPES[format]
+    return (f"{media_type}; charset=utf-8" if media_type.startswith("text/") else media_type).encode()

@@ -1,0 +1,114 @@
+"""What /predict and the inference protocol share: models made ready to score, and where the scoring runs."""
+
+import asyncio
+import weakref
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple, TypeVar
+
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Send
+
+from oddsmith.api.receiving import next_message
+from oddsmith.api.services import Services
+from oddsmith.api.turns import Turns
+from oddsmith.modeling.model import Model
+from oddsmith.modeling.prediction import Predictions, PredictOptions, Predictor
+from oddsmith.modeling.prediction.records import RecordReader
+from oddsmith.tables import ReadOptions
+
+Result = TypeVar("Result")
+Header = tuple[bytes, bytes]
+
+SMALL_BYTES = 1024**2
+"""A body up to this size is decoded on the event loop, in about 2 ms at most, and never queues."""
+SMALL_CELLS = 250_000
+"""Scoring that works on up to this many numbers runs on the event loop too, since a thread would cost more."""
+SCORING_OPTIONS = PredictOptions.model_fields.keys() - ReadOptions.model_fields.keys()
+JSON = b"application/json"
+
+
+class Ready(NamedTuple):
+    """What is worked out once for each model in the cache."""
+
+    predictor: Predictor
+    """Under the default options."""
+    records: RecordReader
+    small_rows: int
+
+    @classmethod
+    def of(cls, model: Model, services: Services) -> "Ready":
+        cells = model.scorer.cells_per_row + len(model.inputs) + len(model.summary.classes)
+        records = RecordReader(model.inputs, services.store.limits)
+        return cls(Predictor(model, PredictOptions()), records, SMALL_CELLS // cells)
+
+
+class Served(NamedTuple):
+    version: str
+    model: Model
+    ready: Ready
+
+    def predictor(self, options: PredictOptions) -> Predictor:
+        is_default = options.model_fields_set.isdisjoint(SCORING_OPTIONS)
+        return self.ready.predictor if is_default else Predictor(self.model, options)
+
+
+class Scoring:
+    def __init__(self, services: Services) -> None:
+        settings = services.settings
+        self.services = services
+        self._small_bytes = min(SMALL_BYTES, settings.max_body_bytes, settings.max_expanded_bytes)
+        self._silence_seconds = settings.max_silence_seconds
+        self._cache = services.store.cache
+        self._ready: dict[int, Ready] = {}
+        # Of its own, so that a large prediction does not wait behind a long fit.
+        self._turns = Turns(settings.max_running_requests, settings.max_waiting_requests)
+
+    def lookup(self, ref: str) -> Served | None:
+        """The model, if it is in memory and ready. Never blocks."""
+        found = self._cache.lookup(ref)
+        ready = found and self._ready.get(id(found[1]))
+        return Served(*found, ready) if found and ready else None
+
+    async def load(self, ref: str) -> Served:
+        return self.lookup(ref) or await asyncio.to_thread(self._load, ref)
+
+    def is_small(self, headers: dict[bytes, bytes]) -> bool:
+        """Whether the body is known to be small before it is read."""
+        length = headers.get(b"content-length")
+        return length is not None and int(length) <= self._small_bytes and b"content-encoding" not in headers
+
+    def place(self, headers: dict[bytes, bytes]) -> AbstractContextManager[None]:
+        return nullcontext() if self.is_small(headers) else self._turns.place()
+
+    async def receive_small(self, receive: Receive) -> bytes:
+        chunks = []
+        while True:
+            message = await next_message(receive, self._silence_seconds)
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
+            chunks.append(message.get("body", b""))
+            if not message.get("more_body"):
+                return b"".join(chunks)
+
+    async def in_thread(self, work: Callable[[], Result], *, large: bool) -> Result:
+        async with self._turns.turn(small=False) if large else nullcontext():
+            return await asyncio.get_running_loop().run_in_executor(None, work)
+
+    def count(self, version: str, predictions: Predictions) -> None:
+        unknown = (predictions.count("missing"), predictions.count("unseen")) if predictions.remarks else ()
+        self.services.metrics.count_predictions(version, predictions.rows - len(predictions.errors or ()), *unknown)
+
+    def _load(self, ref: str) -> Served:
+        version, model = self._cache.load(ref)
+        ready = self._ready.get(id(model))
+        if ready is None:
+            ready = self._ready[id(model)] = Ready.of(model, self.services)
+            weakref.finalize(model, self._ready.pop, id(model), None)
+        return Served(version, model, ready)
+
+
+async def send_answer(send: Send, body: bytes, media_type: bytes, *headers: Header) -> None:
+    head = [(b"content-type", media_type), (b"content-length", b"%d" % len(body)), *headers]
+    await send({"type": "http.response.start", "status": 200, "headers": head})
+    await send({"type": "http.response.body", "body": body})
