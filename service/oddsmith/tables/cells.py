@@ -1,5 +1,6 @@
 """What the readers of numbers, dates and labels share."""
 
+import json
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -43,9 +44,10 @@ def refuse_faults(table: Table, name: str, faults: tuple[Fault, ...]) -> None:
         return
     fault = faults[0]
     rows = np.flatnonzero(fault.rows)
-    cell = table.columns[name].series[int(rows[0])]
-    shown = f" {quote(cell)}" if isinstance(cell, str | float | int) else ""
-    others = f", and {len(rows) - 1:,} more like it" if len(rows) > 1 else ""
+    series = table.columns[name].series
+    cell = None if series.dtype.is_temporal() else series[int(rows[0])]
+    shown = "" if cell is None else f" {quote(cell)}"
+    others = f" (one of {len(rows):,} such cells)" if len(rows) > 1 else ""
     detail = (
         f"In column {quote(name)}, the cell{shown} in row {table.row_number(rows[0])} "
         f"{fault.problem}{others}. {fault.remedy}"
@@ -63,19 +65,21 @@ def nested_faults(cells: Cells) -> tuple[Fault, ...]:
 
 def setting(name: str, option: str) -> str:
     """The `columns` option that a message recommends."""
-    return f'`columns` to {{"{name[:60]}": {{{option}}}}}'
+    return f"`columns` to {{{json.dumps(name[:100], ensure_ascii=False)}: {{{option}}}}}"
 
 
 def scalars(table: Table, name: str, *, as_written: bool = False) -> Cells:
     """The column with a series of numbers, booleans, dates or text, whatever type it came in."""
     cells = table.columns[name]
-    series = cells.written() if as_written else cells.series
+    # Integers parsed from text have lost nothing, unless a word such as NA was taken for missing.
+    lossless = not as_written or (cells.series.dtype.is_integer() and not cells.series.has_nulls())
+    series = cells.series if lossless else cells.written()
     kind = type(series.dtype)
     if kind in _READ_AS_THEY_ARE or series.dtype.is_integer():
         return cells if series is cells.series else cells._replace(series=series)
     if kind in _CONVERSIONS:
         try:
-            return cells._replace(series=_CONVERSIONS[kind](series), typed=kind in (pl.Categorical, pl.Enum))
+            return cells._replace(series=_CONVERSIONS[kind](series))
         except pl.exceptions.PolarsError:
             pass
     if series.null_count() == len(series):
@@ -119,7 +123,7 @@ def trimmed(text: pl.Series) -> pl.Series:
     """Text without outer spaces, and with null for each way to write a missing value."""
     cell = pl.first().str.strip_chars()
     marker = cell.str.len_bytes().le(4) & cell.str.to_lowercase().is_in(list(MISSING_MARKERS))
-    return text.to_frame().select(pl.when(~marker).then(cell)).to_series()
+    return text.to_frame("cell").select(pl.when(~marker).then(cell)).to_series()
 
 
 def mask(flags: pl.Series) -> NDArray[np.bool_]:

@@ -55,7 +55,7 @@ def _load(
         with opened(content) as file:
             footprint = measure(file)
         check_size(footprint.rows, 0, limits, cells=footprint.values)
-        check_expanded(footprint.size, limits)
+        check_expanded(max(footprint.size, 8 * footprint.values), limits)
         frame = read(content)
     except _DAMAGE as error:
         if isinstance(error, pl.exceptions.DuplicateError) or "duplicate" in str(error).lower():

@@ -1,69 +1,89 @@
 """Cells as dates, which a model sees as days since 1970."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from oddsmith.errors import InvalidInput, Place
-from oddsmith.tables.cells import Fault, Reading, found, mask, nested_faults, scalars, setting, trimmed
-from oddsmith.tables.columns import DateOrder, Spelling, Values
+from oddsmith.tables.cells import Fault, Reading, distinct, found, mask, nested_faults, scalars, setting, trimmed
+from oddsmith.tables.columns import DateOrder, Mask, Spelling, Values
 from oddsmith.tables.table import Table, quote
 
 _MICROSECONDS_A_DAY = 86_400e6
+_YEAR_1000 = -354_285
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
-    spelling: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelling in (name, name[:3], name[:4])
+    spelling: str(number)
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (name, name[:3], name[:4])
 }
 _MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
 _DATE = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    rf"(?P<a>[0-9]{{1,4}}|{_MONTH})(?:st|nd|rd|th)?(?P<gap>[-/. ]) ?"
+    rf"(?P<a>[0-9]{{1,4}}|{_MONTH})(?:st|nd|rd|th)?[-/. ] ?"
     rf"(?P<b>[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?[-/., ] ?(?P<c>[0-9]{{4}}|[0-9]{{1,2}})"
     r"(?:(?:t|,? +)(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}(?:\.[0-9]+)?))? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|gmt)?(?:(?P<zone>[+-][0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
 )
 _DATE_LIKE = re.compile(_DATE)
-_VERSION_OR_PHONE = re.compile(
-    r"[0-9]{1,2}\.[0-9]\.[0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]|[0-9 ]+|[0-9]{3}\D.*"
-)
+_VERSION_OR_CODE = re.compile(r"[0-9]{1,2}\.[0-9]\.[0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]|[0-9 ]+|[0-9]{3}\D.*")
+_ISO_MOMENT = re.compile(r"[0-9-]{10}([T ])[0-9:.]{8,}(Z?)")
 _POSITIONS: dict[DateOrder, str] = {"dmy": "cba", "mdy": "cab", "ymd": "abc"}
 """Which of a date's three parts are its year, month and day."""
 
 
+class _Dates(NamedTuple):
+    days: Values
+    order: DateOrder | None
+    swappable: Mask
+    """Cells that another order would read differently, where nothing settles the order."""
+    either_century: Mask
+
+
 def looks_like_date(text: str) -> bool:
-    return _DATE_LIKE.match(text.strip()) is not None and not _VERSION_OR_PHONE.fullmatch(text.strip())
+    return _DATE_LIKE.match(text.strip()) is not None and not _VERSION_OR_CODE.fullmatch(text.strip())
+
+
+def date_text(days: float) -> str:
+    """Days since 1970 in ISO 8601, with the time of day unless it is midnight."""
+    return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00")
 
 
 def parse_dates(table: Table, name: str, known: Spelling | None = None, format: str | None = None) -> Reading:
     """Read a column as dates. `known` is what training settled, and None in training itself."""
-    cells = scalars(table, name)
-    if cells.series.dtype.is_temporal():
-        days = _days(cells.series)
-        return Reading(days, cells.series.null_count())
+    cells = scalars(table, name, as_written=True)
     series = cells.series
+    if series.dtype.is_temporal():
+        return Reading(_days(series), series.null_count())
     if series.dtype.is_float():
-        series = series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        series = series.cast(pl.String).str.strip_suffix(".0")
     text = trimmed(series.cast(pl.String))
     format = format or (known.format if known else None)
-    order = table.options.date_order or (known.date_order if known else None)
-
-    days = _days(_by_format(name, text, format or "%Y-%m-%d"))
-    if not format:
-        days[mask(text.str.len_bytes() != len("2024-01-31")) | mask(text.str.slice(4, 1) != "-")] = np.nan
+    days = _by_format(name, text, format or _iso_format(text))
     rest = np.isnan(days) & mask(text.is_not_null())
-    swappable = np.zeros_like(rest)
-    if rest.any():
-        days[rest], swappable[rest], order = _by_parts(text.filter(rest), "ymd" if format else order)
-    describe = "set " + setting(name, '"format": "%d/%m/%Y"') + " with the dates' own pattern"
-    remedy = "Write it as 2024-01-31, or " + ("set `date_order`." if known else f"{describe}.")
-    reorder = 'Set `date_order` to "dmy" or "mdy"' + ("." if known else f", or {describe}.")
+    if not rest.any():
+        return Reading(days, text.null_count(), nested_faults(cells), Spelling(format=format))
+
+    # Beside a stated format, only spellings that have one meaning are taken.
+    order = "ymd" if format else table.options.date_order or (known.date_order if known else None)
+    spellings, positions = distinct(text.filter(rest))
+    dates = _by_parts(spellings, order, long_years_only=bool(format))
+    swappable, either_century = np.zeros_like(rest), np.zeros_like(rest)
+    days[rest], swappable[rest] = dates.days[positions], dates.swappable[positions]
+    either_century[rest] = dates.either_century[positions]
+    or_format = "." if known else ", or set " + setting(name, '"format": "%d/%m/%Y"') + " with the dates' own pattern."
     faults = found(
-        Fault(rest & np.isnan(days), "is not a date", remedy),
-        Fault(swappable, "could have its day or its month first", reorder, True),
+        Fault(rest & np.isnan(days), "is not a date", f"Write it as 2024-01-31{or_format}"),
+        Fault(swappable, "could have its day, month and year in another order", _SET_ORDER + or_format, True),
+        Fault(either_century, "could be in either century", f"Write the year with four digits{or_format}", True),
     )
-    spelling = Spelling(format=format, date_order=None if format else order)
+    spelling = Spelling(format=format, date_order=None if format else dates.order)
     return Reading(days, text.null_count(), nested_faults(cells) + faults, spelling)
+
+
+_SET_ORDER = 'Set `date_order` to "dmy", "mdy" or "ymd"'
 
 
 def _days(moments: pl.Series) -> Values:
@@ -72,61 +92,68 @@ def _days(moments: pl.Series) -> Values:
     return moments.dt.epoch("us").cast(pl.Float64).to_numpy() / _MICROSECONDS_A_DAY
 
 
-def _by_format(name: str, text: pl.Series, format: str) -> pl.Series:
+def _iso_format(text: pl.Series) -> str:
+    """The form of ISO 8601 that the first cell has, which is the quick way through most columns."""
+    moment = _ISO_MOMENT.fullmatch(next(filter(None, text.head(20)), ""))
+    return f"%Y-%m-%d{moment[1]}%H:%M:%S%.f{moment[2]}" if moment else "%Y-%m-%d"
+
+
+def _by_format(name: str, text: pl.Series, format: str) -> Values:
     try:
-        return text.str.to_datetime(format, time_unit="us", strict=False)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        days = _days(text.str.to_datetime(format, time_unit="us", strict=False))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, UnicodeError):
         detail = f"The `format` of column {quote(name)} is not a date pattern. Write one such as %d/%m/%Y."
         raise InvalidInput("invalid_option", detail, [Place(column=name)]) from None
+    days[days < _YEAR_1000] = np.nan  # %Y would take 24 for the year 24.
+    return days
 
 
-def _by_parts(text: pl.Series, order: DateOrder | None) -> tuple[Values, Values, DateOrder | None]:
-    """The days, the cells that more than one order would read differently, and the order that the cells settle."""
+def _by_parts(text: pl.Series, order: DateOrder | None, *, long_years_only: bool) -> _Dates:
     parts = text.str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
     readings = {each: _calendar_days(parts, each) for each in _POSITIONS}
-    a, b, c = (parts[name] for name in "abc")
-    year_first = mask(a.str.contains("^[0-9]{4}$"))
-    month_first, month_second = (mask(part.str.contains("^[a-z]")) for part in (a, b))
-    days = np.select(
-        [year_first, month_first, month_second], [readings["ymd"], readings["mdy"], readings["dmy"]], np.nan
-    )
-    unsettled = ~(year_first | month_first | month_second) & mask(a.is_not_null())
-    swappable = np.zeros_like(unsettled)
-    if not unsettled.any():
-        return days + _time_of_day(parts), swappable, None
-    if order is None:
-        short_years = bool(mask(c.str.len_bytes() < 4)[unsettled].all())
-        fits = {each: np.count_nonzero(~np.isnan(readings[each][unsettled])) for each in _POSITIONS}
-        best = [each for each in fits if fits[each] == max(fits.values())]
-        # Two-digit years come first only when nothing else fits.
-        best = [each for each in best if each != "ymd"] or (best if short_years else ["dmy"])
-        order = best[0]
-        if len(best) > 1:
-            swappable = unsettled & (np.abs(readings["dmy"] - readings["mdy"]) > 0)
-            days[unsettled] = readings[order][unsettled]
-            return days + _time_of_day(parts), swappable, None
-    days[unsettled] = readings[order][unsettled]
-    return days + _time_of_day(parts), swappable, order
+    # A long year in front, or a month's name, shows a cell's order whatever the column's is.
+    shows = [
+        mask(parts[part].str.contains(start)) for part, start in (("a", "^[0-9]{4}"), ("a", "^[a-z]"), ("b", "^[a-z]"))
+    ]
+    days = np.select(shows, [readings["ymd"], readings["mdy"], readings["dmy"]], np.nan)
+    unshown = ~np.logical_or.reduce(shows) & mask(parts["a"].is_not_null()) & (not long_years_only)
+    swappable = np.zeros_like(unshown)
+    if unshown.any():
+        orders = [order] if order else _likely_orders({each: readings[each][unshown] for each in readings})
+        days[unshown] = readings[orders[0]][unshown]
+        swappable = unshown & (np.abs(readings[orders[0]] - readings[orders[-1]]) > 0)
+        order = orders[0] if len(orders) == 1 else None
+    year_first = shows[0] | (unshown & (order == "ymd"))
+    either_century = mask(parts["a"].zip_with(pl.Series(year_first), parts["c"]).str.contains("^(?:[45][0-9]|6[0-8])$"))
+    moments = (days * _MICROSECONDS_A_DAY + _time_of_day(parts)) / _MICROSECONDS_A_DAY
+    return _Dates(moments, order if unshown.any() else None, swappable, either_century)
+
+
+def _likely_orders(readings: dict[DateOrder, Values]) -> list[DateOrder]:
+    """The orders that make dates of the most cells."""
+    dates = {order: days[~np.isnan(days)] for order, days in readings.items()}
+    most = max(map(len, dates.values()))
+    best = [order for order in dates if len(dates[order]) == most]
+    # Two digits are seldom a leading year, so that order counts only if it brings the dates closer together.
+    if len(best) > 1 and "ymd" in best and not (most and np.ptp(dates["ymd"]) < np.ptp(dates[best[0]])):
+        best.remove("ymd")
+    return best
 
 
 def _calendar_days(parts: pl.DataFrame, order: DateOrder) -> Values:
     year, month, day = (pl.col(name) for name in _POSITIONS[order])
-    # As POSIX does: 69 is 1969, and 68 is 2068.
-    century = pl.when(year.str.len_bytes() == 4).then(pl.lit("")).when(year.str.len_bytes() == 2)
-    century_text = century.then(pl.when(year >= "69").then(pl.lit("19")).otherwise(pl.lit("20")))
-    month = month.replace({name: str(number) for name, number in _MONTHS.items()})
-    iso = pl.concat_str(century_text + year, month, day, separator="-")
+    century = pl.when(year >= "69").then(pl.lit("19")).otherwise(pl.lit("20"))
+    year = pl.when(year.str.len_bytes() == 4).then(year).when(year.str.len_bytes() == 2).then(century + year)
+    iso = pl.concat_str(year, month.replace(_MONTHS), day, separator="-")
     return _days(parts.select(iso.str.to_date("%Y-%m-%d", strict=False)).to_series())
 
 
 def _time_of_day(parts: pl.DataFrame) -> Values:
-    """The time as a share of a day, in UTC; NaN where no clock shows it."""
-    hour, minute, second, zone, zone_minute = (
-        parts[name].cast(pl.Float64).fill_null(0).to_numpy()
-        for name in ("hour", "minute", "second", "zone", "zone_minute")
-    )
+    """Microseconds since midnight in UTC; NaN where no clock shows the time."""
+    names = ("hour", "minute", "second", "zone", "zone_minute")
+    hour, minute, second, zone, zone_minute = (parts[name].cast(pl.Float64).fill_null(0).to_numpy() for name in names)
     on_dial = mask(parts["half"].is_not_null())
     valid = (hour <= np.where(on_dial, 12, 23)) & (minute < 60) & (second < 61)
     hour = np.where(on_dial, hour % 12 + 12 * mask(parts["half"] == "pm"), hour)
     seconds = (hour - zone) * 3600 + (minute - np.copysign(zone_minute, zone)) * 60 + second
-    return np.where(valid, seconds / 86_400, np.nan)
+    return np.where(valid, np.round(seconds * 1e6), np.nan)

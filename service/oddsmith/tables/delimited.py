@@ -1,9 +1,11 @@
 """CSV and TSV. Polars reads a standard file as it is; any other is first rewritten as one."""
 
+import contextlib
 import csv
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import islice
 
@@ -23,6 +25,8 @@ from oddsmith.tables.table import Cells, Table, assemble, check_size
 
 _BLOCK_BYTES = 1 << 18
 _SMALL_BYTES = 1 << 14
+_FEW_CELLS = 10_000_000
+_UNPARSABLE = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _ZLIB_MAGIC = (b"x\x01", b"x^", b"x\xda")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _SHORT_INTEGER = re.compile(r"-?[0-9]{1,15}")
@@ -40,6 +44,7 @@ def read_delimited(payload: Payload, options: ReadOptions, limits: Limits) -> Ta
         table = _parse(_rewrite(content, dialect, options, limits), 1, dialect, options, limits)
     if table is None:
         raise InvalidInput("unreadable_table", "The file cannot be read as a CSV. Check its quotes and `delimiter`.")
+    table.hint = "Check the name, or set `header_row` or `delimiter`."
     note_title(table, dialect.title)
     return without_margins(table, empty_rows_count=options.answers_each_row)
 
@@ -62,26 +67,35 @@ def _parse(content: Content, skip: int, dialect: Dialect, options: ReadOptions, 
     """Read with numbers parsed at once where the sample suggests it, else as text. None if Polars cannot."""
     as_text: Schema = {str(position): pl.String for position in range(len(dialect.names))}
     text = _scan(content, skip, dialect.delimiter, as_text)
-    schema, marker = _number_columns(content, dialect, options)
-    for attempt in [as_text | schema, as_text] if schema else [as_text]:
-        try:
-            if size_of(content) > min(limits.max_rows, limits.max_cells // len(as_text)):
-                check_size(text.select(pl.len()).collect().item(), len(as_text), limits)
-            frame = _scan(
-                content, skip, dialect.delimiter, attempt, marker if attempt is not as_text else None
-            ).collect()
-        except pl.exceptions.PolarsError:
-            continue
-        columns = [
-            Cells(
-                series,
-                typed=False,
-                as_written=None if series.dtype == pl.String else partial(_column, text, series.name),
-            )
-            for series in frame.get_columns()
-        ]
-        return assemble(dialect.names, columns, frame.height, options, limits)
+    if not _fits_in_memory(text, size_of(content), len(as_text), limits):
+        return None
+    numbers, marker = _number_columns(content, dialect, options)
+    attempts = [_scan(content, skip, dialect.delimiter, as_text | numbers, marker), text] if numbers else [text]
+    for attempt in attempts:
+        with contextlib.suppress(*_UNPARSABLE):
+            frame = attempt.collect()
+            columns = [_cells(series, text) for series in frame.get_columns()]
+            return assemble(dialect.names, columns, frame.height, options, limits)
     return None
+
+
+def _fits_in_memory(text: pl.LazyFrame, size: int, width: int, limits: Limits) -> bool:
+    """Refuse a file past the limits. False for one that is mostly blank lines, which Polars would pad to full rows."""
+    if size <= limits.max_rows and size * width <= min(limits.max_cells, _FEW_CELLS):
+        return True
+    try:
+        rows = text.select(pl.len()).collect().item()
+    except _UNPARSABLE:
+        return False
+    if rows * width > size:
+        return False
+    check_size(rows, width, limits)
+    return True
+
+
+def _cells(series: pl.Series, text: pl.LazyFrame) -> Cells:
+    as_written = None if series.dtype == pl.String else partial(_column, text, series.name)
+    return Cells(series, typed=False, as_written=as_written)
 
 
 def _column(text: pl.LazyFrame, name: str) -> pl.Series:
@@ -145,7 +159,7 @@ def _without_blank_lines(table: Table, content: Content, dialect: Dialect) -> Ta
     if not lacking:
         return table
     empty = mask(reduce(pl.Series.__and__, (series.is_null() for series in columns)))
-    return keep_rows(table, ~empty) if lacking == gaps * np.count_nonzero(empty) else None
+    return replace(keep_rows(table, ~empty), origins=None) if lacking == gaps * np.count_nonzero(empty) else None
 
 
 def _rewrite(content: Content, dialect: Dialect, options: ReadOptions, limits: Limits) -> bytes:

@@ -79,7 +79,7 @@ def _top_lines(content: Content, options: ReadOptions, limits: Limits) -> list[s
             text = codecs.getincrementaldecoder("utf-8-sig")().decode(top, final=whole)
         except UnicodeDecodeError:
             raise wrong_encoding(options.encoding) from None
-        if "\0" in text:
+        if "\0" in text[:8]:  # UTF-16
             raise wrong_encoding(options.encoding)
         lines = io.StringIO(text, newline="").readlines()[: None if whole else -1]
         if whole or len(lines) >= top_rows(options) // 2:

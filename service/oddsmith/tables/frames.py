@@ -11,13 +11,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import InvalidInput, Place, TooLarge
 from oddsmith.limits import Limits
 from oddsmith.schemas import label_text
+from oddsmith.tables.numbers import MAYBE_THOUSANDS
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import Cells, Table, assemble, check_size, fold, quote
 
 _ABSENT = object()
+_FEW_CELLS = 5_000_000
+_SPARSEST = 100
+"""Cells in a table for each value that its records hold."""
 _SINGLE_VALUES = (str, int, float, datetime.date, datetime.time, datetime.timedelta, decimal.Decimal)
 _DTYPES: dict[frozenset[type], type[pl.DataType]] = {
     frozenset(): pl.String,
@@ -34,7 +38,7 @@ def from_polars(frame: pl.DataFrame, options: ReadOptions, limits: Limits) -> Ta
 
 
 def from_pandas(frame: Any, options: ReadOptions, limits: Limits) -> Table:
-    check_size(*frame.shape, limits)
+    check_size(len(frame), len(frame.columns), limits)
     columns = [_cells(column) for _, column in frame.items()]
     return assemble([str(name) for name in frame.columns.tolist()], columns, len(frame), options, limits)
 
@@ -90,6 +94,9 @@ def from_records(records: Sequence[Any], options: ReadOptions, limits: Limits) -
         raise InvalidInput("invalid_table", detail, (Place(row=number) for number in strays))
     keys = list(dict.fromkeys(chain.from_iterable(records)))
     check_size(len(records), len(keys), limits)
+    if len(records) * len(keys) > max(_FEW_CELLS, _SPARSEST * sum(map(len, records))):
+        detail = f"The records have {len(keys):,} different keys, and few in common. Give each record the same keys."
+        raise TooLarge("table_too_large", detail)
     spellings = _spellings(records, keys)
     columns = [_record_cells(records, keys) for keys in spellings]
     table = assemble([str(keys[0]) for keys in spellings], columns, len(records), options, limits)
@@ -178,4 +185,6 @@ def _text(value: Any) -> str | None:
         return None
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
         return str(int(value))
+    if isinstance(value, float) and MAYBE_THOUSANDS.fullmatch(repr(value)):
+        return f"{value}0"  # So that the text around it cannot make it read as thousands.
     return label_text(value).encode(errors="replace").decode()

@@ -2,6 +2,8 @@
 
 import math
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -9,18 +11,21 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from oddsmith.errors import InvalidInput, Place, suggest
+from oddsmith.errors import InvalidInput
 from oddsmith.schemas import Label, label_text
-from oddsmith.tables.cells import MISSING_MARKERS, distinct, nested_faults, refuse_faults, scalars, setting
-from oddsmith.tables.columns import MISSING, UNSEEN, Codes
+from oddsmith.tables.cells import MISSING_MARKERS, Fault, distinct, nested_faults, refuse_faults, scalars, setting
+from oddsmith.tables.columns import MISSING, UNSEEN, Codes, Mask
 from oddsmith.tables.options import ColumnOptions
-from oddsmith.tables.table import Table, fold, quote, quote_all, tidy
+from oddsmith.tables.table import Table, quote, tidy
+
+ZERO_PADDED = re.compile(r"0[0-9]+")
 
 _BOOLEANS = {"false": False, "true": True}
-_WHOLE = re.compile(r"([+-]?[0-9]{1,300})(?:[.,]0{1,2}|\.0*)?")
+_WHOLE = re.compile(r"([+-]?[0-9]{1,300})(?:,0{1,2}|\.0*)?")
 _FRACTIONAL = re.compile(r"[+-]?(?:[0-9]*\.[0-9]+|[0-9]+,(?![0-9]{3}$)[0-9]+|[0-9]+(?=[eE]))(?:[eE][+-]?[0-9]+)?")
-ZERO_PADDED = re.compile(r"0[0-9]+")
 _SMALL_RANGE = 1024
+Meanings = list[Label | None]
+"""The label of each distinct cell, or None for missing."""
 
 
 class Encoded(NamedTuple):
@@ -33,16 +38,17 @@ class Encoded(NamedTuple):
         """Each row's code, given each distinct cell's."""
         return np.array([*codes, MISSING], np.int32).take(self.positions)
 
+    def rows_where(self, flags: Sequence[bool]) -> Mask:
+        return np.array([*flags, False]).take(self.positions)
+
     def counts(self) -> list[int]:
         return np.bincount(self.positions + 1, minlength=len(self.cells) + 1)[1:].tolist()
 
 
 def encode(series: pl.Series) -> Encoded:
     dtype = series.dtype
-    if dtype.is_integer() or isinstance(dtype, pl.Boolean | pl.Float64):
-        encoded = _encode_small_integers(series)
-        if encoded:
-            return encoded
+    if (dtype.is_numeric() or isinstance(dtype, pl.Boolean)) and (encoded := _encode_small_integers(series)):
+        return encoded
     if isinstance(dtype, pl.Datetime):
         series = series.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
     cells, positions = distinct(series.cast(pl.String))
@@ -50,35 +56,34 @@ def encode(series: pl.Series) -> Encoded:
         return Encoded(cells.cast(dtype).to_list(), positions)
     if dtype.is_float():
         return Encoded([_simplest(value) for value in cells.cast(pl.Float64).to_list()], positions)
+    if isinstance(dtype, pl.Boolean):
+        return Encoded([cell == "true" for cell in cells], positions)
     return Encoded(cells.to_list(), positions)
 
 
 def _encode_small_integers(series: pl.Series) -> Encoded | None:
     """Most targets are a few small integers, which need no hashing."""
     boolean = isinstance(series.dtype, pl.Boolean)
-    values = series.cast(pl.Float64).to_numpy() if series.has_nulls() or boolean else series.to_numpy()
-    if series.has_nulls():
-        values = np.where(np.isnan(values), np.nanmax(values, initial=-np.inf) + 1 if len(values) else 0, values)
-    if not len(values):
-        return Encoded([], np.empty(0, np.int32))
-    low, high = values.min(), values.max()
-    if not -_SMALL_RANGE < low <= high < _SMALL_RANGE:
+    if series.has_nulls() or not len(series) or isinstance(series.dtype, pl.Int128 | pl.UInt128):
+        return None
+    values = series.to_numpy()
+    if not -_SMALL_RANGE < float(values.min()) <= float(values.max()) < _SMALL_RANGE:
         return None
     offsets = values.astype(np.intp)
     if values.dtype.kind == "f" and not np.array_equal(offsets, values):
         return None
-    offsets -= int(low)
-    present = np.flatnonzero(np.bincount(offsets))[: -1 if series.has_nulls() else None]
-    positions = np.full(int(high) - int(low) + 1, MISSING, np.int32)
-    positions[present] = np.arange(len(present))
-    return Encoded((present + int(low)).astype(bool if boolean else int).tolist(), positions.take(offsets))
+    low = offsets.min()
+    offsets -= low
+    present = np.bincount(offsets) > 0
+    cells = (np.flatnonzero(present) + low).astype(bool if boolean else int).tolist()
+    return Encoded(cells, (np.cumsum(present, dtype=np.int32) - 1).take(offsets))
 
 
 def _simplest(number: float) -> int | float:
     return int(number) if number.is_integer() and abs(number) < 2**63 else number
 
 
-def _number(text: str) -> int | float | None:
+def number_in(text: str) -> int | float | None:
     if whole := _WHOLE.fullmatch(text):
         return int(whole[1])
     if _FRACTIONAL.fullmatch(text) and math.isfinite(number := float(text.replace(",", "."))):
@@ -86,69 +91,85 @@ def _number(text: str) -> int | float | None:
     return None
 
 
+def _loosely(text: str) -> str:
+    """What is left of a label without its letter case, the width of its letters and a final period."""
+    return (text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold().removesuffix(".")
+
+
 def read_labels(table: Table, name: str, options: ColumnOptions | None = None) -> tuple[list[Label], Codes]:
     """Any column as its sorted labels, and each row's code."""
     name = table.find(name)
+    return settle_labels(table, name, read_cells(table, name), options)
+
+
+def read_cells(table: Table, name: str) -> Encoded:
     cells = scalars(table, name, as_written=True)
     refuse_faults(table, name, nested_faults(cells))
-    return settle_labels(table, name, encode(cells.series), options)
+    return encode(cells.series)
 
 
 def settle_labels(
     table: Table, name: str, encoded: Encoded, options: ColumnOptions | None
 ) -> tuple[list[Label], Codes]:
-    meanings: list[Label | None]
     if encoded.cells and isinstance(encoded.cells[0], str):
-        texts = [tidy(str(cell)) for cell in encoded.cells]
-        keeps_text = table.columns[name].typed and table.columns[name].series.dtype != pl.Binary
-        meanings = (not keeps_text and _typed_labels(texts)) or _text_labels(table, name, texts, encoded, options)
+        meanings = _text_meanings(table, name, encoded, options)
     else:
         meanings = [None if cell != cell else cell for cell in encoded.cells]
-        if math.inf in meanings or -math.inf in meanings:
-            rows = np.flatnonzero(encoded.coded([abs(cell) == math.inf for cell in encoded.cells]) == 1)  # type: ignore[arg-type]
-            detail = f"Column {quote(name)} has an infinite value. Give a finite number, or leave the cell empty."
-            raise InvalidInput("unreadable_cell", detail, table.places(name, rows))
+    if math.inf in meanings or -math.inf in meanings:
+        rows = encoded.rows_where([cell in (math.inf, -math.inf) for cell in meanings])
+        refuse_faults(table, name, (Fault(rows, "is infinite", "Give a finite number, or leave the cell empty."),))
     labels = sorted({label for label in meanings if label is not None})
     codes = {label: code for code, label in enumerate(labels)}
     return labels, encoded.coded([MISSING if label is None else codes[label] for label in meanings])
 
 
-def _typed_labels(texts: list[str]) -> list[Label | None] | None:
-    """The booleans or numbers that untyped text stands for, unless that would merge labels such as 07 and 7."""
+def _text_meanings(table: Table, name: str, encoded: Encoded, options: ColumnOptions | None) -> Meanings:
+    texts = [tidy(str(cell)) for cell in encoded.cells]
+    values = _as_values(texts)
+    if values is None:
+        return [text or None for text in _one_spelling(table, name, texts, encoded, options)]
+    if not table.columns[name].typed:
+        return values
+    # Text that was sent as text stays text, in the shortest spelling of each value.
+    shortest = dict(sorted(zip(values, texts, strict=True), key=lambda pair: (len(pair[1]), pair[1]), reverse=True))
+    return [None if value is None else shortest[value] for value in values]
+
+
+def _as_values(texts: list[str]) -> Meanings | None:
+    """The booleans or numbers that text stands for, unless that would merge labels such as 07 and 7."""
     given = [text for text in texts if text.lower() not in MISSING_MARKERS]
     if given and all(text.lower() in _BOOLEANS for text in given):
         return [_BOOLEANS.get(text.lower()) for text in texts]
-    if not given or any(_number(text) is None or ZERO_PADDED.fullmatch(text) for text in given):
+    if not given or any(number_in(text) is None or ZERO_PADDED.fullmatch(text) for text in given):
         return None
-    fractions = {text: number for text in given if isinstance(number := _number(text), float)}
-    if len(set(fractions.values())) < len(fractions):
-        return None
-    return [_number(text) for text in texts]
+    fractions = {text: number for text in given if isinstance(number := number_in(text), float)}
+    return [number_in(text) for text in texts] if len(set(fractions.values())) == len(fractions) else None
 
 
-def _text_labels(
+def _one_spelling(
     table: Table, name: str, texts: list[str], encoded: Encoded, options: ColumnOptions | None
-) -> list[Label | None]:
+) -> list[str]:
+    """Each text in the commonest of its spellings, if the user has said that spellings are to be merged."""
     letter_case = options.letter_case if options else None
-    spellings = set(texts)
-    if letter_case == "keep" or len({text.casefold() for text in spellings}) == len(spellings):
-        return [text or None for text in texts]
-    uses = dict.fromkeys(spellings, 0)
+    spellings = set(texts) - {""}
+    if letter_case == "keep" or len(set(map(_loosely, spellings))) == len(spellings):
+        return texts
+    uses: Counter[str] = Counter()
     for text, count in zip(texts, encoded.counts(), strict=True):
         uses[text] += count
     commonest: dict[str, str] = {}
     for text in sorted(spellings, key=lambda text: (-uses[text], text)):
-        usual = commonest.setdefault(text.casefold(), text)
+        usual = commonest.setdefault(_loosely(text), text)
         if usual != text and letter_case is None:
-            rows = np.flatnonzero(encoded.coded([each == text for each in texts]) == 1)
+            difference = "letter case" if usual.casefold() == text.casefold() else "how they are typed"
             merge = setting(name, '"letter_case": "merge"')
             raise InvalidInput(
                 "ambiguous_levels",
-                f"Column {quote(name)} has both {quote(usual)} and {quote(text)}, which differ only in letter case. "
+                f"Column {quote(name)} has both {quote(usual)} and {quote(text)}, which differ only in {difference}. "
                 f'Set {merge} to make them one level, or "keep" to keep them apart.',
-                table.places(name, rows),
+                table.places(name, np.flatnonzero(encoded.rows_where([each == text for each in texts]))),
             )
-    return [commonest[text.casefold()] or None for text in texts]
+    return [text and commonest[_loosely(text)] for text in texts]
 
 
 class LabelIndex:
@@ -157,108 +178,35 @@ class LabelIndex:
     def __init__(self, labels: Sequence[Label]) -> None:
         self._labels = labels
         self._exact = {label_text(label): code for code, label in enumerate(labels)}
+        self._is_text = not labels or isinstance(labels[0], str)
 
     def code(self, cell: Label) -> int:
         """The label's position, MISSING or UNSEEN."""
-        text = label_text(_simplest(cell) if isinstance(cell, float) else cell)
         if cell != cell:
             return MISSING
+        text = tidy(label_text(_simplest(cell) if isinstance(cell, float) else cell))
         if text in self._exact:
             return self._exact[text]
-        text = tidy(text)
-        if not text or (not self._is_text and text.lower() in MISSING_MARKERS):
+        if not text:
             return MISSING
-        for key in (text, fold(text), self._value(cell, text)):
-            code = self._exact.get(key) if key is text else self._loose.get(key)  # type: ignore[arg-type]
-            if code is not None:
-                return code
-        return UNSEEN
-
-    def _value(self, cell: Label, text: str) -> float | None:
-        """The number to look for. Among text labels 07 is not 7, nor 1.10 1.1, though 1.0 is 1."""
-        number = _number(text)
-        if self._is_text and isinstance(cell, str) and (isinstance(number, float) or text.isdigit()):
-            return None
-        return number
+        if _loosely(text) in self._loose:
+            return self._loose[_loosely(text)]
+        if text.lower() in MISSING_MARKERS and self._all_values:
+            return MISSING
+        number = number_in(text)
+        # Among text labels 07 is not 7, nor is 1.10 1.1; but 1.0 is 1, and the number 7 may be a shortened 007.
+        as_written = self._is_text and isinstance(cell, str) and (isinstance(number, float) or text.isdigit())
+        return UNSEEN if number is None or as_written else self._loose.get(number, UNSEEN)
 
     @cached_property
-    def _is_text(self) -> bool:
-        return not self._labels or isinstance(self._labels[0], str)
+    def _all_values(self) -> bool:
+        return not self._is_text or _as_values(list(self._exact)) is not None
 
     @cached_property
-    def _loose(self) -> dict[str | float | None, int]:
-        loose: dict[str | float | None, int] = {}
+    def _loose(self) -> dict[Label | None, int]:
+        loose: dict[Label | None, int] = {}
         for text, code in self._exact.items():
             label = self._labels[code]
-            for key in (text.casefold(), _number(label) if isinstance(label, str) else label):
+            for key in (_loosely(text), number_in(label) if isinstance(label, str) else label):
                 loose[key] = UNSEEN if key in loose else code
-        loose.pop(None, None)
         return loose
-
-
-def find_label(given: Label, labels: list[Label], option: str) -> int:
-    """The position of the label that an option names."""
-    code = LabelIndex(labels).code(given)
-    if code < 0:
-        detail = f"`{option}` names {quote(label_text(given))}, {_not_among(given, labels)}"
-        raise InvalidInput("unknown_label", detail, [Place(pointer="/" + option.lstrip("/"))])
-    return code
-
-
-def read_classes(table: Table, name: str, classes: list[Label]) -> Codes:
-    """Each row's position among known classes, or MISSING."""
-    name = table.find(name)
-    cells = scalars(table, name, as_written=True)
-    refuse_faults(table, name, nested_faults(cells))
-    encoded, index = encode(cells.series), LabelIndex(classes)
-    known = [index.code(cell) for cell in encoded.cells]
-    codes = encoded.coded(known)
-    if UNSEEN in known:
-        rows = np.flatnonzero(codes == UNSEEN)
-        label = encoded.cells[encoded.positions[rows[0]]]
-        detail = f"Column {quote(name)} has the label {quote(label_text(label))}, {_not_among(label, classes)}"
-        raise InvalidInput("unknown_label", detail, table.places(name, rows))
-    return codes
-
-
-def _not_among(given: Label, labels: list[Label]) -> str:
-    texts = [label_text(label) for label in labels]
-    return f"which is not one of {quote_all(texts)}.{suggest(label_text(given), texts) or ' Use one of those.'}"
-
-
-def read_target(table: Table, name: str, options: ColumnOptions | None = None) -> tuple[list[Label], Codes]:
-    """The classes and each row's code, once it is clear that the column can be classified."""
-    name = table.find(name)
-    if not table.rows:
-        raise InvalidInput("empty_table", "The table has no rows. Send at least one row of each class.")
-    classes, codes = read_labels(table, name, options)
-    subject, places = f"The target {quote(name)}", [Place(column=name)]
-    if len(classes) < 2:
-        has = f"has only one class, {quote(label_text(classes[0]))}" if classes else "is empty"
-        raise InvalidInput("one_class", f"{subject} {has}. A classifier needs rows of at least two classes.", places)
-    declared = options is not None and options.type == "category"
-    if not declared and _looks_continuous(classes, table.rows, table.limits.max_classes):
-        raise InvalidInput(
-            "continuous_target",
-            f"{subject} looks continuous: it has {len(classes):,} distinct numbers. Oddsmith predicts classes, so cut "
-            "it into bands or choose another column. If each number is a class, set "
-            + setting(name, '"type": "category"')
-            + ".",
-            places,
-        )
-    if len(classes) > table.limits.max_classes:
-        raise InvalidInput(
-            "too_many_classes",
-            f"{subject} has {len(classes):,} classes, and the limit is {table.limits.max_classes:,}. "
-            "Choose another column, merge classes, or raise the setting max_classes.",
-            places,
-        )
-    return classes, codes
-
-
-def _looks_continuous(classes: list[Label], rows: int, max_classes: int) -> bool:
-    if isinstance(classes[0], str | bool) or len(classes) == 2:
-        return False
-    if any(isinstance(label, float) for label in classes):
-        return len(classes) > min(10, rows / 2)
-    return len(classes) > 20 and len(classes) > min(rows / 5, max(max_classes, 200))

@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import methodcaller
 
 import numpy as np
 import polars as pl
@@ -15,11 +16,12 @@ from oddsmith.tables.cells import MISSING_MARKERS, mask
 from oddsmith.tables.columns import Mask, Spelling
 from oddsmith.tables.numbers import looks_like_number, parse_numbers
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.table import Cells, Table
+from oddsmith.tables.table import Table
 
 TOP_ROWS = 60
 """How many rows, from any stated header on, are enough to tell a file's layout."""
 
+_MOST_TOTALS = 3
 _SUMMARY = re.compile(
     r"(?i)(?:(?:grand|sub|overall)[ -]?)?(?:totals?|totale?|totaal|sum|summe|summa|gesamt|average|mean)(?:\W.{0,30})?"
 )
@@ -74,7 +76,9 @@ def without_margins(table: Table, *, empty_rows_count: bool) -> Table:
     if not table.options.answers_each_row and _starts_with_units(table):
         message = "The row below the header is taken as units, and left out."
         table = keep_rows(table, np.arange(table.rows) > 0, Notice(code="units_row_skipped", message=message))
-    while _ends_with_totals(table):
+    for _ in range(_MOST_TOTALS):
+        if not _ends_with_totals(table):
+            break
         message = f"Row {table.row_number(table.rows - 1)} sums up the rows above it, and is left out."
         table = keep_rows(
             table, np.arange(table.rows) < table.rows - 1, Notice(code="totals_row_skipped", message=message)
@@ -83,20 +87,23 @@ def without_margins(table: Table, *, empty_rows_count: bool) -> Table:
 
 
 def keep_rows(table: Table, kept: Mask, notice: Notice | None = None) -> Table:
-    flags = pl.Series(kept)
+    rows = np.flatnonzero(kept)
+    unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+    # Most margins are at the ends, where a slice needs no copy.
+    cut = methodcaller("slice", int(rows[0]), len(rows)) if unbroken else methodcaller("filter", pl.Series(kept))
     columns = {
         name: cells._replace(
-            series=cells.series.filter(flags), as_written=cells.as_written and partial(_written, cells, flags)
+            series=cut(cells.series), as_written=cells.as_written and partial(_cut, cut, cells.as_written)
         )
         for name, cells in table.columns.items()
     }
-    origins = np.flatnonzero(kept) if table.origins is None else table.origins[kept]
+    origins = rows if table.origins is None else table.origins[rows]
     warnings = [*table.warnings, notice] if notice else table.warnings
-    return replace(table, columns=columns, rows=len(origins), origins=origins, warnings=warnings)
+    return replace(table, columns=columns, rows=len(rows), origins=origins, warnings=warnings)
 
 
-def _written(cells: Cells, kept: pl.Series) -> pl.Series:
-    return cells.written().filter(kept)
+def _cut(cut: Callable[[pl.Series], pl.Series], as_written: Callable[[], pl.Series]) -> pl.Series:
+    return cut(as_written())
 
 
 def _empty_rows(table: Table) -> Mask:

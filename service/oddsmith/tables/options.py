@@ -15,7 +15,7 @@ class ReadOptions(Options):
     encoding: str | None = omitted(max_length=40)
     """The text's encoding, such as `cp1252` or `utf-16`. By default the declared charset, else UTF-8."""
     sheet: str | int | None = omitted()
-    """The workbook's sheet: its name, or its position from 1. By default the first visible one with cells."""
+    """The workbook's sheet: its name, or its position from 1. By default the first visible one that holds a table."""
     delimiter: str | None = omitted(pattern=r"^[\t !#-/:-@\[-`{-~]$")
     """The character between a CSV's fields. By default a comma, semicolon, tab or bar, whichever fits."""
     header_row: int | None = omitted(ge=1, le=1000)

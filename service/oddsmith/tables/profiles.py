@@ -5,7 +5,9 @@ import numpy as np
 from oddsmith.errors import InvalidInput
 from oddsmith.schemas import Answer, Label, omitted
 from oddsmith.tables.columns import ColumnType, Dropped, Feature, Values
+from oddsmith.tables.dates import date_text
 from oddsmith.tables.inference import infer_features, read_column
+from oddsmith.tables.options import ColumnOptions
 from oddsmith.tables.table import Table
 
 MAX_LISTED_LEVELS = 50
@@ -39,24 +41,18 @@ def profile(table: Table) -> list[ColumnProfile]:
 
 
 def _profile_column(table: Table, name: str) -> ColumnProfile:
-    series = table.columns[name].series
     try:
         columns, dropped = infer_features(table, [name], {}, chosen=False)
         if not dropped:
             return _describe(columns.features[0], columns.values[0])
-        if dropped[0].reason in ("identifier", "free_text") and not _starts_with_number(table, name):
-            distinct = series.drop_nulls().n_unique()
-            return ColumnProfile(
-                name=name, type="category", missing=series.null_count(), distinct=distinct, dropped=dropped[0]
-            )
-        return _describe(*read_column(table, name)).model_copy(update={"dropped": dropped[0]})
+        # Spellings do not matter in a column that is left out.
+        described = _describe(*read_column(table, name, ColumnOptions(letter_case="keep")))
     except InvalidInput as error:
-        return ColumnProfile(name=name, type=None, missing=series.null_count(), problem=error.detail)
-
-
-def _starts_with_number(table: Table, name: str) -> bool:
-    first = str(table.columns[name].series.drop_nulls()[0]).strip()
-    return first.removesuffix(".0").isdigit()
+        return ColumnProfile(
+            name=name, type=None, missing=table.columns[name].series.null_count(), problem=error.detail
+        )
+    unlisted: dict[str, list[int]] = {} if dropped[0].reason == "constant" else {"levels": [], "counts": []}
+    return described.model_copy(update={"dropped": dropped[0], **unlisted})
 
 
 def _describe(feature: Feature, values: Values) -> ColumnProfile:
@@ -70,8 +66,3 @@ def _describe(feature: Feature, values: Values) -> ColumnProfile:
         return bare.model_copy(update={"distinct": len(counts), "levels": levels, "counts": counts[listed].tolist()})
     show = date_text if feature.type == "date" else float
     return bare.model_copy(update={"min": show(np.nanmin(values)), "max": show(np.nanmax(values))})
-
-
-def date_text(days: float) -> str:
-    """Days since 1970 in ISO 8601, with the time of day unless it is midnight."""
-    return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00")

@@ -71,7 +71,7 @@ def read_table(source: TableSource, options: ReadOptions = _NO_OPTIONS, limits: 
         return from_pandas(source, options, limits)
     raise InvalidInput(
         "invalid_table",
-        f"A {type(source).__name__} is not a table. Give a Polars or pandas frame, a dict of columns, records or a path.",
+        f"A {type(source).__name__} is not a table. Give a data frame, a dict of columns, records or a path.",
     )
 
 

@@ -1,5 +1,6 @@
 """A parsed table: named columns whose cells have not yet been given a type."""
 
+import string
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,6 +17,9 @@ from oddsmith.limits import Limits
 from oddsmith.schemas import Notice
 from oddsmith.tables.columns import Mask
 from oddsmith.tables.options import ReadOptions
+
+_ASCII_BLANKS = string.whitespace + "\0"
+_INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\ufeff\u200b")
 
 
 class Cells(NamedTuple):
@@ -34,6 +38,18 @@ class Cells(NamedTuple):
     def written(self) -> pl.Series:
         return self.as_written() if self.as_written else self.series
 
+    def as_sent(self) -> pl.Series:
+        """Untyped text becomes numbers or booleans only where those would be written the same: 7, but not 007."""
+        text = self.written()
+        if self.typed or not isinstance(text.dtype, pl.String):
+            return text
+        bare = text.str.strip_suffix(".0")
+        integers, floats = text.cast(pl.Int64, strict=False), text.cast(pl.Float64, strict=False)
+        for values, source in ((integers, text), (floats.set(~floats.is_finite(), None), bare), (text == "true", text)):
+            if values.cast(pl.String).str.strip_suffix(".0").equals(source):
+                return values
+        return text
+
 
 @dataclass(eq=False)
 class Table:
@@ -44,6 +60,8 @@ class Table:
     warnings: list[Notice] = field(default_factory=list)
     origins: NDArray[np.intp] | None = None
     """Each row's position below the source's header, once some rows have been left out."""
+    hint: str = "Check the name."
+    """What to try when a column is not found."""
     of_records: bool = False
     """Whether each row names its own columns."""
     decimal_commas: bool | None = None
@@ -69,7 +87,7 @@ class Table:
         if matches:
             detail = f"{quote(name)} could mean the columns {quote_all(matches)}. Spell it exactly as the table does."
             raise InvalidInput("ambiguous_column", detail, places)
-        hint = suggest(name, self.columns) or " Check the name, or set `header_row` or `delimiter` for a CSV."
+        hint = suggest(name, self.columns) or f" {self.hint}"
         raise InvalidInput("unknown_column", f"The table has no column {quote(name)}.{hint}", places)
 
     def places(self, column: str, rows: Iterable[int]) -> Iterator[Place]:
@@ -81,7 +99,7 @@ class Table:
 
     def passthrough(self, names: Iterable[str]) -> pl.DataFrame:
         """These columns as they were sent, under the names asked for."""
-        return pl.DataFrame({name: self.columns[self.find(name)].written() for name in names})
+        return pl.DataFrame({name: self.columns[self.find(name)].as_sent() for name in names})
 
     @cached_property
     def _by_folded(self) -> dict[str, list[str]]:
@@ -143,10 +161,10 @@ def check_expanded(size: float, limits: Limits) -> None:
 
 
 def tidy(text: str) -> str:
-    """Text without the differences that nobody sees: outer spaces, and how accents are composed."""
+    """Text without the differences that nobody sees: outer spaces, no-break spaces, and how accents are composed."""
     if text.isascii():
-        return text.strip()
-    return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b").strip())
+        return text.strip(_ASCII_BLANKS)
+    return unicodedata.normalize("NFC", text.translate(_INVISIBLE).strip().strip(_ASCII_BLANKS))
 
 
 def fold(text: str) -> str:
