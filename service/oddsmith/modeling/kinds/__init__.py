@@ -4,12 +4,23 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from oddsmith.modeling.kinds.counting import Counting, CountingScorer
+from oddsmith.modeling.kinds.lda import Lda, LdaScorer
+from oddsmith.modeling.kinds.naive_bayes import NaiveBayes
+from oddsmith.modeling.kinds.naive_bayes_scorer import NaiveBayesScorer
+from oddsmith.modeling.kinds.parameters import AnyParameters
+from oddsmith.modeling.kinds.qda import Qda, QdaScorer
 from oddsmith.modeling.kinds.regression.estimators import BayesianLogistic, Cloglog, Logistic, Probit, Softmax
 from oddsmith.modeling.kinds.regression.scorers import BinaryScorer, PosteriorScorer, SoftmaxScorer
 
-AnyEstimator = Annotated[Logistic | Probit | Cloglog | Softmax | BayesianLogistic, Field(discriminator="kind")]
-AnyScorer = Annotated[BinaryScorer | PosteriorScorer | SoftmaxScorer, Field(discriminator="form")]
-AnyParameters = dict[str, Any]
+AnyEstimator = Annotated[
+    Logistic | Probit | Cloglog | Softmax | BayesianLogistic | Lda | Qda | NaiveBayes | Counting,
+    Field(discriminator="kind"),
+]
+AnyScorer = Annotated[
+    BinaryScorer | PosteriorScorer | SoftmaxScorer | LdaScorer | QdaScorer | NaiveBayesScorer | CountingScorer,
+    Field(discriminator="form"),
+]
 
 
 def _spelt_out(given: Any) -> Any:

@@ -1,0 +1,257 @@
+"""What LDA and QDA share: Gaussian classes over the blueprint's terms."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from oddsmith.errors import InvalidInput, Place
+from oddsmith.modeling.blueprint import Blueprint, Terms, learn_terms
+from oddsmith.modeling.decisions import _keys_as_text
+from oddsmith.modeling.examples import Examples
+from oddsmith.modeling.kinds.base import Fit, HeldOut, Scorer
+from oddsmith.modeling.kinds.generative import (
+    WithPriors,
+    add_unlabeled,
+    by_class,
+    figures,
+    fold_sums,
+    has_unlabeled,
+    is_binary,
+    tally_labelled,
+)
+from oddsmith.modeling.kinds.parameters import ClassMeans
+from oddsmith.modeling.kinds.population import Population
+from oddsmith.modeling.kinds.regression.freezing import dropped_terms
+from oddsmith.modeling.results import FitStatistics
+from oddsmith.schemas import Notice, label_text, listed
+from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
+from oddsmith.stats.class_moments import SAFE, ClassMoments, class_anchors, class_moments
+from oddsmith.stats.collinearity import independent_columns, varying_columns
+from oddsmith.stats.em import log_posterior
+from oddsmith.stats.gaussians import Gaussians, automatic_shrinkage, held_out_densities, singular_columns
+from oddsmith.tables.columns import Dropped, Feature
+
+MAX_REPORTED_CELLS = 250_000
+
+Amount = Annotated[float, Field(ge=0, le=1)]
+Amounts = Annotated[dict[str, Amount], BeforeValidator(_keys_as_text)]
+
+
+@dataclass(frozen=True)
+class Estimated:
+    """Gaussian classes, laid out by the terms of a blueprint that has only the features in use."""
+
+    examples: Examples
+    features: list[Feature]
+    blueprint: Blueprint
+    priors: Floats
+    population: Population
+    used: Indices
+    """The terms that were not dropped, in the order of `gaussians`."""
+    gaussians: Gaussians
+    """Over those terms, less their training means and over their scales."""
+
+    def placed(self, by_used_term: Floats) -> Floats:
+        """From coefficients on the Gaussians' columns, along the last axis, to coefficients on all terms."""
+        by_term = np.zeros((*by_used_term.shape[:-1], len(self.blueprint.means)))
+        by_term[..., self.used] = by_used_term / self.population.scales[self.used]
+        return by_term
+
+    @cached_property
+    def reported(self) -> Indices:
+        return np.sort(self.used)
+
+    def common_parameters(self) -> dict[str, Any]:
+        names, classes, population = self.blueprint.names(self.features), self.examples.classes, self.population
+        means = self.blueprint.means + population.means * population.scales
+        return {
+            "priors": by_class(classes, self.priors.tolist()),
+            "terms": [names[term] for term in self.reported],
+            "means": by_class(classes, figures(means[:, self.reported])),
+        }
+
+    def reported_covariances(self) -> Any:
+        if self.gaussians.covariances.size > MAX_REPORTED_CELLS:
+            return None
+        scales, grid = self.population.scales[self.reported], np.ix_(self.reported, self.reported)
+        return figures(np.array([each[grid] for each in self.population.covariances]) * np.outer(scales, scales))
+
+
+class Discriminant(WithPriors):
+    shrinkage: Literal["auto"] | Amount = "auto"
+    """How far the covariance moves toward the diagonal of pooled variances. `auto` is 0 unless it is singular."""
+
+    supports: ClassVar[frozenset[str]] = WithPriors.supports | {"terms"}
+    pooled: ClassVar[bool]
+
+    @abstractmethod
+    def _scorer(self, estimated: Estimated) -> Scorer: ...
+
+    @abstractmethod
+    def _parameters(self, estimated: Estimated) -> ClassMeans: ...
+
+    def _terms(self, examples: Examples) -> Terms:
+        return learn_terms(examples)
+
+    def _asked_shrinkage(self, examples: Examples) -> Floats | None:
+        """For each covariance; None under `auto`."""
+        groups = 1 if self.pooled else len(examples.classes)
+        return None if self.shrinkage == "auto" else np.full(groups, self.shrinkage)
+
+    def fit(self, examples: Examples) -> Fit:
+        problem = _Problem(examples, self._terms(examples), self.pooled)
+        asked, keep = self._asked_shrinkage(examples), problem.keep[1:]
+        singular = problem.singular.any(axis=1)
+        if asked is not None and (singular & (asked < 1e-9)).any():
+            raise problem.singular_error(singular & (asked < 1e-9))
+
+        def shrinkage_of(moments: ClassMoments) -> Floats:
+            return automatic_shrinkage(moments.select(keep), singular) if asked is None else asked
+
+        def log_joint(moments: ClassMoments) -> Floats:
+            gaussians = problem.gaussians(moments, shrinkage_of(moments)).select(keep)
+            priors = self.class_shares(moments.counts, examples)
+            return gaussians.log_densities(problem.kept.design) + np.log(priors)[:, None]
+
+        try:
+            moments, steps = add_unlabeled(examples, problem.labelled, problem.tally, log_joint)
+            shrinkage = shrinkage_of(moments)
+            priors = self.class_shares(moments.counts, examples)
+            estimated = problem.freeze(problem.gaussians(moments, shrinkage), priors)
+            scorer = self._scorer(estimated)
+        except np.linalg.LinAlgError:
+            raise problem.singular_error(np.ones_like(singular)) from None
+
+        def describe() -> dict[str, Any]:
+            means, width = estimated.gaussians.means.size, len(estimated.used)
+            free = means + len(shrinkage) * width * (width + 1) // 2 + self.free_priors(examples)
+            with np.errstate(over="ignore", invalid="ignore"):
+                parameters = self._parameters(estimated)
+            return {"fit": FitStatistics(iterations=steps, parameters=free), "parameters": parameters}
+
+        amounts = shrinkage.tolist()
+        stated = by_class(examples.classes, amounts) if len(set(amounts)) > 1 else amounts[0]
+        fitted = self.model_copy(update={"shrinkage": stated})
+        return Fit(fitted, estimated.features, scorer, describe, problem.warnings(shrinkage), problem.dropped, priors)
+
+    def hold_out(self, examples: Examples, folds: Integers) -> HeldOut | None:
+        """Without shrinkage only the terms' span matters, which a fold's own imputed means do not change."""
+        if has_unlabeled(examples):
+            return None
+        problem, asked = _Problem(examples, self._terms(examples), self.pooled), self._asked_shrinkage(examples)
+        blueprint = problem.terms.blueprint
+        imputed = any(encoding.type == "number" and encoding.indicator for encoding in blueprint.encodings)
+        shrinkage = np.zeros(len(problem.singular)) if asked is None else asked
+        if blueprint.span_depends_on_rows or problem.singular.any() or (imputed and shrinkage.any()):
+            return None
+        sums, moments = fold_sums(examples, folds), problem.labelled.select(problem.keep[1:])
+        with np.errstate(all="ignore"):  # in folds that are left undone
+            scores, exact = held_out_densities(problem.kept.design, examples.labels, moments, folds, shrinkage)
+            scores += np.log(self.class_shares(sums.class_weights, examples))[:, folds]
+            return HeldOut(log_posterior(scores.T), exact & sums.complete)
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """The terms, and what the labelled rows say of them. What is singular there stays so under EM."""
+
+    examples: Examples
+    terms: Terms
+    pooled: bool
+
+    def tally(self, labels: Integers, weights: Floats | None) -> ClassMoments:
+        design = self.terms.design
+        weighted = design if weights is design.weights else replace(design, weights=weights)
+        return class_moments(weighted, labels, self._anchors, pooled=self.pooled)
+
+    @cached_property
+    def _anchors(self) -> Floats:
+        return class_anchors(self.terms.design, self.examples.labels, len(self.examples.classes))
+
+    @cached_property
+    def labelled(self) -> ClassMoments:
+        return tally_labelled(self.examples, self.tally)
+
+    @cached_property
+    def _is_plainly_regular(self) -> bool:
+        return not singular_columns(self.labelled, SAFE).any()
+
+    @cached_property
+    def keep(self) -> Flags:
+        """The design's columns, less those that are constant or collinear over all rows."""
+        design = self.terms.design
+        if self._is_plainly_regular or design.width > max(design.rows, design.total_weight):
+            return varying_columns(design)
+        return independent_columns(design, self.terms.order).keep
+
+    @cached_property
+    def kept(self) -> Terms:
+        return self.terms if self.keep.all() else self.terms.select(self.keep)
+
+    @cached_property
+    def dropped(self) -> list[Dropped]:
+        return dropped_terms(self.terms, self.terms, self.kept)
+
+    @cached_property
+    def singular(self) -> Flags:
+        """Covariances by kept columns."""
+        moments = self.labelled.select(self.keep[1:])
+        return np.zeros(moments.variances.shape, bool) if self._is_plainly_regular else singular_columns(moments)
+
+    def gaussians(self, moments: ClassMoments, shrinkage: Floats) -> Gaussians:
+        """A column with no pooled variance to shrink toward has its variance over all rows."""
+        if not shrinkage.any():
+            return Gaussians(moments.means, moments.covariances)
+        target = np.where(
+            self.labelled.flat.all(axis=0), self.terms.design.deviations[1:] ** 2, moments.pooled_variances
+        )
+        return Gaussians.shrunk(moments, shrinkage, target)
+
+    def freeze(self, gaussians: Gaussians, priors: Floats) -> Estimated:
+        terms, used = self.terms, np.zeros(len(self.terms.order), bool)
+        used[self.kept.order] = True
+        blueprint, staying, stay = terms.blueprint.narrowed(used)
+        columns, features = terms.order.argsort()[stay], [terms.features[at] for at in staying]
+        values = self.examples.columns.values
+        centered = Gaussians(gaussians.means - terms.design.means[1:], gaussians.covariances)
+        population = Population(
+            scales=terms.scales[columns],
+            means=centered.means[:, columns],
+            covariances=list(centered.covariances.take(columns, axis=1).take(columns, axis=2)),
+            binary=[position for position, at in enumerate(staying) if is_binary(terms.features[at], values[at])],
+        )
+        positions = stay.searchsorted(self.kept.order)
+        return Estimated(
+            self.examples, features, blueprint, priors, population, positions, centered.select(self.keep[1:])
+        )
+
+    def warnings(self, shrinkage: Floats) -> list[Notice]:
+        warnings = []
+        if collinear := [each.name for each in self.dropped if each.reason == "collinear"]:
+            message = f"Earlier terms determine {listed(collinear)}, which the model leaves out."
+            warnings.append(Notice(code="collinear", message=message, columns=collinear))
+        if (singular := self.singular.any(axis=1)).any():
+            cause, names = self._why_singular(singular)
+            amounts = ", ".join(dict.fromkeys(f"{amount:.3g}" for amount in shrinkage[singular][:8]))
+            message = f"{cause} It was given shrinkage {amounts} toward the diagonal of pooled variances."
+            warnings.append(Notice(code="singular_covariance", message=message, columns=names))
+        return warnings
+
+    def singular_error(self, groups: Flags) -> InvalidInput:
+        cause, names = self._why_singular(groups)
+        detail = f"{cause} Leave `shrinkage` at `auto`, raise it, or leave columns out."
+        return InvalidInput("singular_covariance", detail, (Place(column=name) for name in names))
+
+    def _why_singular(self, groups: Flags) -> tuple[str, list[str]]:
+        names = self.kept.features_of(np.append(False, self.singular[groups].any(axis=0)))
+        classes = [label_text(self.examples.classes[at]) for at in np.flatnonzero(groups)]
+        where = "the classes" if self.pooled else f"the class {listed(classes)}"
+        culprit = listed(names) or "some column"
+        return (
+            f"The covariance within {where} is singular: there, {culprit} is constant or follows from other columns.",
+            names,
+        )

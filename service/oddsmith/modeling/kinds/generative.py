@@ -1,0 +1,130 @@
+"""What the kinds that model the features of each class share."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from oddsmith.errors import InvalidInput, Place
+from oddsmith.modeling.decisions import SHARE_TOLERANCE, Share, Shares
+from oddsmith.modeling.examples import Examples
+from oddsmith.modeling.kinds.base import Estimator
+from oddsmith.modeling.stored import require
+from oddsmith.schemas import Label, label_text, listed, omitted
+from oddsmith.stats.arrays import Floats, Integers
+from oddsmith.stats.em import MAX_STEPS, Statistics, expectation_maximisation
+from oddsmith.stats.fold_sums import FoldSums
+from oddsmith.tables import find_label
+from oddsmith.tables.columns import MISSING, Feature, Values
+
+Entry = TypeVar("Entry")
+
+MAX_PSEUDO_COUNT = 1e15
+
+
+class Generative(Estimator):
+    supports: ClassVar[frozenset[str]] = frozenset({"many_classes", "unlabeled"})
+
+
+class WithPriors(Generative):
+    priors: Shares | list[Share] | None = omitted()
+    """The probability of each class, by name or in the order of the classes. By default, its share of the rows."""
+
+    def class_shares(self, counts: Floats, examples: Examples) -> Floats:
+        """The priors, given the weight of each class along the first axis."""
+        if self.priors is None:
+            return counts / counts.sum(axis=0)
+        shares = for_each_class(self.priors, examples.classes, "priors")
+        if abs(shares.sum() - 1) > SHARE_TOLERANCE:
+            raise bad_option("priors", f"`priors` must sum to 1, and these sum to {shares.sum():g}.")
+        return (np.ones_like(counts.T) * shares / shares.sum()).T
+
+    def free_priors(self, examples: Examples) -> int:
+        return len(examples.classes) - 1 if self.priors is None else 0
+
+
+def for_each_class(given: Mapping[str, float] | list[float], classes: list[Label], option: str) -> Floats:
+    """An option's figures, in the order of the classes."""
+    if isinstance(given, Mapping):
+        found = {find_label(label, classes, f"estimator/{option}"): value for label, value in given.items()}
+    else:
+        found = dict(enumerate(given))
+    if not len(found) == len(given) == len(classes):
+        raise bad_option(option, f"`{option}` needs one figure for each of the {len(classes)} classes.")
+    return np.array([found[position] for position in range(len(classes))])
+
+
+def bad_option(option: str, detail: str) -> InvalidInput:
+    return InvalidInput("invalid_option", detail, [Place(pointer=f"/estimator/{option}")])
+
+
+def out_of_range(names: list[str]) -> InvalidInput:
+    return InvalidInput(
+        "out_of_range",
+        f"The values of {listed(names)} are too large, too small or too far apart to compute with. "
+        "Look for a placeholder such as 1e308, or change the units.",
+        [Place(column=name) for name in names],
+    )
+
+
+def has_unlabeled(examples: Examples) -> bool:
+    return examples.recipe.unlabeled == "use" and bool((examples.labels == MISSING).any())
+
+
+def tally_labelled(examples: Examples, tally: Callable[[Integers, Floats | None], Statistics]) -> Statistics:
+    if not has_unlabeled(examples):
+        return tally(examples.labels, examples.weights)
+    weights = (examples.labels != MISSING) * (1.0 if examples.weights is None else examples.weights)
+    return tally(np.maximum(examples.labels, 0), weights)
+
+
+def add_unlabeled(
+    examples: Examples,
+    labelled: Statistics,
+    tally: Callable[[Integers, Floats | None], Statistics],
+    log_joint: Callable[[Statistics], Floats],
+) -> tuple[Statistics, int]:
+    """The statistics with the expected share of the unlabeled rows, and the steps of EM that this took."""
+    if not has_unlabeled(examples):
+        return labelled, 0
+    found = expectation_maximisation(tally, log_joint, examples.labels, examples.weights, labelled)
+    if found is None:
+        raise InvalidInput(
+            "not_converged",
+            f"EM did not settle on the classes of the unlabeled rows in {MAX_STEPS:,} steps. "
+            "Label more rows, or leave `unlabeled` out.",
+            [Place(pointer="/unlabeled")],
+        )
+    return found
+
+
+def fold_sums(examples: Examples, folds: Integers) -> FoldSums:
+    return FoldSums(examples.labels, len(examples.classes), examples.weights, folds)
+
+
+def is_binary(feature: Feature, values: Values) -> bool:
+    """Whether a number is only ever 0 or 1."""
+    first = values[0]
+    if feature.type != "number" or not (first == 0 or first == 1 or first != first):
+        return False
+    return np.count_nonzero(values == 0) + np.count_nonzero(values == 1) + feature.missing == len(values)
+
+
+def draw_levels(odds: Floats, random: np.random.Generator) -> Integers:
+    """For each row, a column chosen in proportion to its entry."""
+    edges = odds.cumsum(axis=1)
+    return (edges[:, :-1] <= random.random((len(edges), 1)) * edges[:, -1:]).sum(axis=1)
+
+
+def check_priors(priors: Floats, classes: int) -> None:
+    require(priors.shape == (classes,) and (priors > 0).all(), "there is not one prior above 0 for each class")
+
+
+def by_class(classes: list[Label], entries: Iterable[Entry]) -> dict[str, Entry]:
+    return dict(zip(map(label_text, classes), entries, strict=True))
+
+
+def figures(array: Floats) -> Any:
+    """Nested lists for an answer, with null for what overflowed."""
+    finite = np.isfinite(array)
+    return (array if finite.all() else np.where(finite, array, None)).tolist()  # type: ignore[call-overload]

@@ -1,0 +1,116 @@
+"""Quadratic discriminant analysis: Gaussian classes, each with a covariance of its own."""
+
+from functools import cached_property
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from oddsmith.errors import InvalidInput
+from oddsmith.modeling.blueprint import Blueprint, Terms
+from oddsmith.modeling.examples import Examples
+from oddsmith.modeling.kinds.base import Scorer
+from oddsmith.modeling.kinds.discriminant import Amount, Amounts, Discriminant, Estimated
+from oddsmith.modeling.kinds.generative import by_class, for_each_class
+from oddsmith.modeling.kinds.parameters import QdaParameters
+from oddsmith.modeling.kinds.population import Population, Sampler
+from oddsmith.modeling.stored import Array, PackedMatrix, require
+from oddsmith.stats.arrays import Floats, Integers
+from oddsmith.stats.em import log_posterior
+from oddsmith.tables.columns import Feature, Rows
+
+
+class QdaScorer(Scorer):
+    """A class's score is its intercept less ½‖(terms - their training means)·whitener - center‖²."""
+
+    form: Literal["qda"] = "qda"
+    blueprint: Blueprint
+    intercepts: Array
+    whiteners: PackedMatrix
+    """Terms by dimensions, for each class in turn."""
+    centers: Array
+    """Classes by dimensions."""
+    population: Population
+
+    def log_probabilities(self, rows: Rows) -> Floats:
+        residuals = np.vecmat(self._terms(rows), self.whiteners)
+        residuals -= self.centers.ravel()
+        by_class = residuals.reshape(len(residuals), *self.centers.shape)
+        return log_posterior(self.intercepts - np.vecdot(by_class, by_class) / 2)
+
+    def draw(self, labels: Integers, random: np.random.Generator) -> Rows:
+        return self._sampler.draw(labels, random)
+
+    @property
+    def cells_per_row(self) -> int:
+        return 2 * sum(self.whiteners.shape)
+
+    def positive_inputs(self) -> list[int]:
+        return self.blueprint.logarithms
+
+    def check(self, inputs: list[Feature], classes: int) -> None:
+        self.blueprint.check(inputs)
+        self.population.check(self.blueprint, classes)
+        require(self.intercepts.shape == (classes,), "there is not one intercept for each class")
+        require(self.centers.ndim == 2 and len(self.centers) == classes, "there is not one center for each class")
+        require(self.whiteners.shape == (len(self.blueprint.means), self.centers.size), "bad whiteners")
+
+    def _terms(self, rows: Rows) -> Floats:
+        if self._terms_are_the_numbers and not np.isnan(rows.numbers).any():
+            return rows.numbers - self.blueprint.means
+        return np.ascontiguousarray(self.blueprint.matrix(rows))
+
+    @cached_property
+    def _terms_are_the_numbers(self) -> bool:
+        encodings = self.blueprint.encodings
+        return len(encodings) == len(self.blueprint.means) and all(
+            each.type == "number" and each.plain for each in encodings
+        )
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        return Sampler(self.population, self.blueprint)
+
+
+class Qda(Discriminant):
+    """Gaussian classes, each with a covariance of its own, by maximum likelihood."""
+
+    kind: Literal["qda"] = "qda"
+    shrinkage: Literal["auto"] | Amount | Amounts = "auto"  # type: ignore[assignment]
+    """How far each covariance moves toward the diagonal of pooled variances: one figure, or one for each class.
+
+    `auto` is 0 for a class whose covariance is not singular.
+    """
+
+    pooled: ClassVar[bool] = False
+
+    def _asked_shrinkage(self, examples: Examples) -> Floats | None:
+        if isinstance(self.shrinkage, dict):
+            return for_each_class(self.shrinkage, examples.classes, "shrinkage")
+        return super()._asked_shrinkage(examples)
+
+    def _terms(self, examples: Examples) -> Terms:
+        terms, most = super()._terms(examples), examples.limits.max_design_width
+        classes, width = len(examples.classes), len(terms.order)
+        if 4 * classes * width**2 > most**2:
+            raise InvalidInput(
+                "design_too_wide",
+                f"qda would need {classes} covariances of {width:,} terms, and `max_design_width` of {most:,} allows "
+                f"{most / 2 / classes**0.5:,.0f}. Leave columns out, pool rare levels with `min_count`, or use lda.",
+            )
+        return terms
+
+    def _scorer(self, estimated: Estimated) -> QdaScorer:
+        gaussians = estimated.gaussians
+        whiteners = estimated.placed(gaussians.whiteners)
+        return QdaScorer(
+            blueprint=estimated.blueprint,
+            intercepts=np.log(estimated.priors) + gaussians.log_normalisers,
+            whiteners=whiteners.reshape(gaussians.means.size, whiteners.shape[2]).T,
+            centers=gaussians.whitened_means,
+            population=estimated.population,
+        )
+
+    def _parameters(self, estimated: Estimated) -> QdaParameters:
+        covariances = estimated.reported_covariances()
+        by_name = covariances and by_class(estimated.examples.classes, covariances)
+        return QdaParameters(**estimated.common_parameters(), covariances=by_name)

@@ -1,0 +1,166 @@
+"""Naive Bayes on arrays: each column's statistics by class, with missing cells skipped."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.stats.arrays import Flags, Floats, Integers, spread
+from oddsmith.stats.class_moments import CANCELLED, FLAT, memberships_of, typical_rows
+from oddsmith.stats.design import Block, Design
+from oddsmith.stats.threads import in_threads
+
+VARIANCE_FLOOR = 1e-9
+"""For a class in which a column is constant, as a share of that column's variance over all classes."""
+THREADED_ROWS = 20_000
+
+
+class Levels(NamedTuple):
+    """A column of `size` levels, as codes with -1 for missing."""
+
+    codes: Integers
+    size: int
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Classes by columns by anything: the weight of the cells seen, and their sums and squares about `anchors`."""
+
+    anchors: Floats
+    counts: Floats
+    sums: Floats
+    squares: Floats
+
+    @cached_property
+    def _drift(self) -> Floats:
+        return self.sums / np.where(self.counts > 0, self.counts, 1)
+
+    @cached_property
+    def scatter(self) -> Floats:
+        return np.maximum(self.squares - self.sums * self._drift, 0)
+
+    @cached_property
+    def overall(self) -> tuple[Floats, Floats]:
+        """The mean and variance of all classes together."""
+        means, total = self.anchors + self._drift, self.counts.sum(axis=0)
+        total[total == 0] = 1
+        mean = (self.counts * means).sum(axis=0) / total
+        return mean, (self.scatter + self.counts * (means - mean) ** 2).sum(axis=0) / total
+
+    @cached_property
+    def flat(self) -> Flags:
+        return self.scatter <= FLAT * self.counts * self.overall[1] + CANCELLED * self.squares
+
+    def gaussians(self, flat: Flags) -> tuple[Floats, Floats]:
+        """Means and variances, floored where `flat`. A class that never saw a column takes the overall ones."""
+        seen, (mean, variance) = self.counts > 0, self.overall
+        variances = np.maximum(self.scatter / np.where(seen, self.counts, 1), flat * VARIANCE_FLOOR * variance)
+        return np.where(seen, self.anchors + self._drift, mean), np.where(seen, variances, variance)
+
+
+@dataclass(frozen=True)
+class Tallies:
+    classes: Floats
+    moments: Moments
+    levels: list[Floats]
+    """For each column of levels, classes by levels."""
+
+    def __add__(self, other: "Tallies") -> "Tallies":
+        mine, theirs = self.moments, other.moments
+        moments = Moments(
+            mine.anchors, mine.counts + theirs.counts, mine.sums + theirs.sums, mine.squares + theirs.squares
+        )
+        return Tallies(self.classes + other.classes, moments, list(map(np.add, self.levels, other.levels)))
+
+
+@dataclass(frozen=True)
+class MixedColumns:
+    """Numbers, in units near their own and with NaN for missing, and columns of levels."""
+
+    numbers: Design
+    anchors: Floats
+    """Classes by numbers: a cell of that class, about which a small variance keeps its digits."""
+    levels: list[Levels]
+
+    @classmethod
+    def arranged(
+        cls, numbers: list[Floats], levels: list[Levels], labels: Integers, weights: Floats | None, classes: int
+    ) -> "MixedColumns":
+        """None of the `numbers` is constant. A negative label is unknown."""
+        rows = np.append(typical_rows(labels, weights, classes), spread(len(labels), 16))
+        probe = np.array([column[rows] for column in numbers]).reshape(len(numbers), len(rows))
+        for at in np.flatnonzero(np.isnan(probe[:, :classes]).any(axis=1)):
+            seen = ~np.isnan(numbers[at])
+            cells = numbers[at][typical_rows(np.where(seen, labels, -1), weights, classes)]
+            probe[at, :classes] = np.where(np.isnan(cells), numbers[at][seen.argmax()], cells)
+        center, unit = probe[:, 0], np.fmax.reduce(probe, axis=1) - np.fmin.reduce(probe, axis=1)
+        for at in np.flatnonzero(unit == 0):
+            unit[at] = np.nanmax(numbers[at]) - np.nanmin(numbers[at])
+        anchors = (probe[:, :classes].T - center) * (1 / unit)
+        return cls(Design(numbers, center, unit, [], len(labels), weights), anchors, levels)
+
+    def tally(self, labels: Integers, weights: Floats | None) -> Tallies:
+        classes, by_number = len(self.anchors), np.ascontiguousarray(self.anchors.T)
+
+        def sum_numbers(block: Block) -> tuple[Floats, Floats, Floats, Floats]:
+            own = labels[block.rows]
+            memberships, offsets = memberships_of(block, own, classes), by_number.take(own, axis=1)
+            cells = np.subtract(block.dense[1:], offsets, out=offsets)
+            totals, sums = memberships.sum(axis=1), memberships @ cells.T
+            counts = np.repeat(totals[:, None], len(cells), axis=1)
+            if np.isnan(sums).any():
+                gaps = np.isnan(cells)
+                cells[gaps] = 0
+                counts, sums = memberships @ (~gaps).T.astype(np.float64), memberships @ cells.T
+            return totals, counts, sums, memberships @ np.square(cells, out=cells).T
+
+        def count_levels(column: Levels) -> Floats:
+            keys = np.multiply(column.codes, classes, dtype=np.intp)
+            keys += past_missing
+            counts = np.bincount(keys, weights, classes * (column.size + 1))
+            return counts[classes:].reshape(column.size, classes).T.astype(np.float64, order="C")
+
+        totals, *moments = replace(self.numbers, weights=weights).sweep(sum_numbers, classes)
+        past_missing = labels.astype(np.intp) + classes
+        apply = in_threads if len(labels) > THREADED_ROWS else map
+        return Tallies(totals, Moments(self.anchors, *moments), list(apply(count_levels, self.levels)))
+
+    def log_likelihoods(self, means: Floats, variances: Floats, counts: list[Floats]) -> Floats:
+        """Classes by rows, under these Gaussians and smoothed counts."""
+        scores, zeros = np.zeros((2, len(means), self.numbers.rows))
+        for number in range(len(self.numbers.dense)):
+            scores += normal_scores(self.standardized(number), means[:, number, None], variances[:, number, None])
+        for column, table in zip(self.levels, counts, strict=True):
+            for total, part in zip((scores, zeros), level_scores(table, table.sum(axis=1, keepdims=True)), strict=True):
+                total += np.column_stack([part, np.zeros(len(part))]).take(column.codes, axis=1)
+        return rule_out(scores.T, zeros.T).T
+
+    def standardized(self, number: int) -> Floats:
+        return (self.numbers.dense[number] - self.numbers.center[number]) * (1 / self.numbers.scale[number])
+
+
+def smoothed(counts: Floats, pseudo_counts: Floats | float) -> Floats:
+    """Classes by levels. A class that never saw the column finds every level as likely, even without smoothing."""
+    counts = counts + pseudo_counts
+    return np.where(counts.any(axis=1, keepdims=True), counts, 1)
+
+
+def level_scores(counts: Floats, totals: Floats) -> tuple[Floats, Flags]:
+    """Log-probabilities, and which of them stand for 0.
+
+    As the smoothing s goes to 0, a level that a class never had has probability s / total. So the classes with the
+    fewest such factors win, and among them s cancels.
+    """
+    zeros = counts == 0
+    return np.log(np.where(zeros, 1, counts)) - np.log(totals), zeros
+
+
+def rule_out(scores: Floats, zeros: Floats) -> Floats:
+    """Rows by classes: -inf for each class that has more factors of 0 than another."""
+    return np.where(zeros > zeros.min(axis=1, keepdims=True), -np.inf, scores)
+
+
+def normal_scores(cells: Floats, means: Floats, variances: Floats) -> Floats:
+    """Log-densities less a constant, and 0 for a missing cell."""
+    return np.where(np.isnan(cells), 0, ((cells - means) ** 2 / variances + np.log(variances)) / -2)
