@@ -1,6 +1,7 @@
 """Real servers and databases. Under pytest-xdist, each process gets its own."""
 
 import os
+import secrets
 from contextlib import ExitStack
 
 import pytest
@@ -49,6 +50,25 @@ def server(tmp_path_factory):
     """A server with default settings that all tests share, so give each model a name of its own."""
     with Server(tmp_path_factory.mktemp("server")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def server_on_postgres(tmp_path_factory, postgres_server):
+    folder = tmp_path_factory.mktemp("server")
+    with empty_database(postgres_server) as url, Server(folder, database_url=url) as running:
+        yield running
+
+
+@pytest.fixture(params=["server", "server_on_postgres"], ids=["sqlite", "postgres"])
+def client(request):
+    """An httpx client of a shared server on each database in turn."""
+    return request.getfixturevalue(request.param).client
+
+
+@pytest.fixture
+def name():
+    """A name that no other test's model has."""
+    return f"m{secrets.token_hex(6)}"
 
 
 @pytest.fixture

@@ -75,6 +75,13 @@ class Process:
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
+    def freeze_children(self):
+        """Suspend the idle child processes, so that the next work hangs for as long as a test likes."""
+        children = wait_for(self.descendants)
+        for child in children:
+            child.suspend()
+        return children
+
     def wait_for_log(self, pattern, count=1):
         def found():
             if self.process.poll() is not None:

@@ -6,12 +6,13 @@ from pathlib import Path
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from oddsmith.api import examples
+from oddsmith.api import examples, inference, predict
 from oddsmith.api.access import STATIC_PATH
-from oddsmith.api.gateway import FastRoute, Gateway
+from oddsmith.api.gateway import Gateway
 from oddsmith.api.openapi import Json, complete
 from oddsmith.api.problems import answer_with_problems
 from oddsmith.api.routes import aliases, datasets, evaluations, fitting, health, jobs, models
+from oddsmith.api.scoring import Scoring
 from oddsmith.api.services import Services
 from oddsmith.settings import Settings
 
@@ -23,18 +24,21 @@ DESCRIPTION = (
 # In the order that the explorer shows them.
 ROUTERS = [
     fitting.router,
+    predict.router,
     models.router,
     aliases.router,
     evaluations.router,
     datasets.router,
     jobs.router,
+    inference.router,
     health.router,
 ]
 
 
 def create_app(settings: Settings, metrics_folder: Path | None = None) -> Gateway:
     services = Services(settings, metrics_folder)
-    fast_routes: list[FastRoute] = []
+    scoring = Scoring(services)
+    fast_routes = [*predict.fast_routes(scoring), *inference.fast_routes(scoring)]
     return Gateway(_create_api(services), services, fast_routes)
 
 

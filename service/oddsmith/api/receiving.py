@@ -58,7 +58,7 @@ async def _batches(
     batch: list[bytes] = []
     size = batched = 0
     while True:
-        message = received.pop(0) if received else await _next_message(receive, settings.max_silence_seconds)
+        message = received.pop(0) if received else await next_message(receive, settings.max_silence_seconds)
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         batch.append(message.get("body", b""))
@@ -73,7 +73,7 @@ async def _batches(
             batch, batched = [], size
 
 
-async def _next_message(receive: Receive, seconds: float) -> Message:
+async def next_message(receive: Receive, seconds: float) -> Message:
     try:
         async with asyncio.timeout(seconds):
             return await receive()

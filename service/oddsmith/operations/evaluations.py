@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 from sqlalchemy import Connection
 
@@ -19,12 +18,10 @@ from oddsmith.storage.paging import Row
 from oddsmith.storage.schema import now
 
 
-def add_evaluation(
-    connection: Connection, kind: str, report: Result, versions: Sequence[str], **fields: Any
-) -> tuple[str, str]:
-    """Store a report about `versions`, with further `fields`, and give its id and its answer."""
+def add_evaluation(connection: Connection, kind: str, report: Result, versions: Sequence[str]) -> tuple[str, str]:
+    """Store a report about `versions`, and give its id and its answer."""
     id, created_at = new_id(), now()
-    answer = with_fields(report.answer, id=id, kind=kind, created_at=created_at, **fields)
+    answer = with_fields(report.answer, id=id, kind=kind, created_at=created_at, model=next(iter(versions), None))
     reports.add(connection, id, kind, created_at, with_fields(report.headline, models=versions), answer)
     reports.link(connection, id, ((name, int(version)) for name, version in (text.split(":") for text in versions)))
     return id, answer

@@ -35,7 +35,8 @@ class Ticket(NamedTuple):
         digest = hashlib.sha256(json.dumps([kind, options], sort_keys=True).encode())
         if table is not None:
             with opened(table.content) as content:
-                hashlib.file_digest(content, lambda: digest)  # type: ignore[arg-type]
+                while block := content.read(1024**2):
+                    digest.update(block)
         return cls(hashlib.sha256(key.encode()).hexdigest(), digest.hexdigest())
 
 

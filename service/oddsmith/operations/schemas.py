@@ -2,21 +2,21 @@
 
 from datetime import datetime
 from http import HTTPStatus
-from typing import Annotated, Generic, Literal, Self, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, Field
 
 from oddsmith.errors import InvalidInput, OddsmithError, Place
 from oddsmith.modeling.evaluation import EvaluateOptions, Evaluation
+from oddsmith.modeling.evaluation.options import MAX_COMPARED
 from oddsmith.modeling.options import TrainOptions
+from oddsmith.modeling.prediction import PredictOptions
 from oddsmith.modeling.sampling import SampleOptions
 from oddsmith.modeling.summary import ModelSummary
 from oddsmith.modeling.validation import CrossValidation, CvOptions
 from oddsmith.operations.naming import MAX_VERSION, NAME, check_name
 from oddsmith.schemas import Answer, Label, Notice, Options, omitted
 from oddsmith.tables import ColumnProfile, ReadOptions
-
-MAX_COMPARED = 20
 
 Item = TypeVar("Item")
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -48,6 +48,11 @@ class TrainRequest(FromDataset, Named, TrainOptions):
 
 class CvRequest(FromDataset, Named, CvOptions):
     pass
+
+
+class PredictRequest(FromDataset, PredictOptions):
+    model: str
+    """A reference such as `risk`, `risk:3` or `risk@production`."""
 
 
 class EvaluateRequest(FromDataset, EvaluateOptions):
@@ -125,14 +130,17 @@ class Record(Answer):
     created_at: datetime
 
 
-class StoredEvaluation(Evaluation, Record):
+class ReportIdentity(Record):
+    model: str | None
+    """The version that was evaluated (the first, of several), or that `refit` stored."""
+
+
+class StoredEvaluation(Evaluation, ReportIdentity):
     kind: Literal["evaluate"]
 
 
-class StoredCrossValidation(CrossValidation, Record):
+class StoredCrossValidation(CrossValidation, ReportIdentity):
     kind: Literal["cv"]
-    model: str | None = omitted()
-    """The version that `refit` stored."""
 
 
 class EvaluationEntry(Record):
@@ -184,7 +192,7 @@ class Problem(Answer):
     """At most 20 places, each a `row` (from 1) and `column`, or a `pointer` into the options."""
 
     @classmethod
-    def of(cls, error: OddsmithError) -> Self:
+    def of(cls, error: OddsmithError) -> "Problem":
         title = HTTPStatus(error.status).phrase
         # Not validated, since a message may quote text that is not valid Unicode.
         return cls.model_construct(

@@ -87,7 +87,7 @@ def _cross_validate(task: Task, progress: Progress) -> Outcome:
     report, model = cross_validate(task.read(options), options, progress)
     metrics = _headline_metrics(report.results[report.best].mean)
     result = _result(report, target=report.target, rows=report.rows.used, metrics=metrics)
-    return Outcome(report=result, model=model and _model_result(model))
+    return Outcome(report=result, model=_model_result(model) if model else None)
 
 
 def _profile(task: Task, _progress: Progress) -> Outcome:
@@ -118,9 +118,8 @@ def _result(answer: Answer, **headline: Any) -> Result:
     return Result(answer.model_dump_json(), json.dumps(headline))
 
 
-def _headline_metrics(metrics: Any) -> dict[str, float | None]:
-    figures = dict(metrics)
-    return {name: figures.get(name) for name in HEADLINE_METRICS}
+def _headline_metrics(metrics: Mapping[str, float | None]) -> dict[str, float | None]:
+    return {name: metrics.get(name) for name in HEADLINE_METRICS}
 
 
 _FUNCTIONS: dict[str, Callable[[Task, Progress], Outcome]] = {

@@ -94,12 +94,12 @@ def save(connection: Connection, work: Work, outcome: Outcome) -> Reply:
     if outcome.profile and work.table:
         id, answer = add_dataset(connection, work.options, work.table, outcome.profile)
         return Reply(201, f"/datasets/{id}", answer)
-    versions, refitted = work.refs, {}
+    versions = work.refs
     if outcome.model:
         version, answer = add_model(connection, work.options.get("name"), outcome.model)
         if outcome.report is None:
             return Reply(201, f"/models/{version}", answer)
-        versions, refitted = [str(version)], {"model": str(version)}
+        versions = [str(version)]
     assert outcome.report is not None
-    id, answer = add_evaluation(connection, work.kind, outcome.report, versions, **refitted)
+    id, answer = add_evaluation(connection, work.kind, outcome.report, versions)
     return Reply(201, f"/evaluations/{id}", answer)
