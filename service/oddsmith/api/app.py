@@ -6,7 +6,7 @@ from pathlib import Path
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from oddsmith.api import examples, inference, predict
+from oddsmith.api import examples, forms, inference, pages, predict
 from oddsmith.api.access import STATIC_PATH
 from oddsmith.api.gateway import Gateway
 from oddsmith.api.openapi import Json, complete
@@ -28,6 +28,8 @@ ROUTERS = [
     models.router,
     aliases.router,
     evaluations.router,
+    pages.router,
+    forms.router,
     datasets.router,
     jobs.router,
     inference.router,
@@ -39,10 +41,10 @@ def create_app(settings: Settings, metrics_folder: Path | None = None) -> Gatewa
     services = Services(settings, metrics_folder)
     scoring = Scoring(services)
     fast_routes = [*predict.fast_routes(scoring), *inference.fast_routes(scoring)]
-    return Gateway(_create_api(services), services, fast_routes)
+    return Gateway(_create_api(services, scoring), services, fast_routes)
 
 
-def _create_api(services: Services) -> FastAPI:
+def _create_api(services: Services, scoring: Scoring) -> FastAPI:
     api = FastAPIOffline(
         title="Oddsmith",
         version=version("oddsmith"),
@@ -54,6 +56,7 @@ def _create_api(services: Services) -> FastAPI:
         lifespan=lambda _api: services.running(),
     )
     api.state.services = services
+    api.state.scoring = scoring
     answer_with_problems(api)
     for router in ROUTERS:
         api.include_router(router)
