@@ -25,8 +25,8 @@ def listed(columns):
 
 @pytest.fixture(scope="module")
 def http(server):
-    def train(name, columns, labels, **options):
-        request = {"name": name, "target": "y", "data": listed(columns | {"y": labels}), **options}
+    def train(name, table, labels, **options):
+        request = {"name": name, "target": "y", "data": listed(table | {"y": labels}), **options}
         server.client.post("/train", json=request).raise_for_status()
 
     train("v2-numbers", NUMBERS, CLASSES > 0)

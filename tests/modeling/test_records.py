@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import oddsmith
 from oddsmith.limits import Limits
 from oddsmith.modeling.prediction import PredictOptions, Predictor, predict
-from oddsmith.modeling.prediction.records import RecordReader, options_of
+from oddsmith.modeling.prediction.records import RecordReader
 from oddsmith.tables import read_table, split_json
 
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-(2**70), 2**70) | st.floats(-3, 3)
@@ -58,7 +58,7 @@ def body_of(records, **options):
 
 def short_way(model, reader, body):
     found = reader.read(body)
-    predictions = found and Predictor(model, options_of(found[0]) or PredictOptions()).predict_rows(found[1])
+    predictions = found and Predictor(model, PredictOptions.parse(found.options)).predict_rows(found.rows)
     return predictions and predictions.to_json("m:1")
 
 
@@ -94,7 +94,9 @@ def test_both_ways_give_the_same_answer(model, reader):
     assert 0.3 < np.mean([answer is not None for answer in taken]) < 0.95
 
 
-@pytest.mark.parametrize("record", [ROW, ROW | {"id": 7}, dict.fromkeys(ROW), {k: ROW[k] for k in ROW if k != "gappy"}])
+@pytest.mark.parametrize(
+    "record", [ROW, ROW | {"id": 7, "at": "12:30"}, dict.fromkeys(ROW), {k: ROW[k] for k in ROW if k != "gappy"}]
+)
 def test_everyday_records_take_the_short_way(model, reader, record):
     assert short_way(model, reader, body_of([record])) == long_way(model, body_of([record]))
 
@@ -107,6 +109,8 @@ def test_everyday_records_take_the_short_way(model, reader, record):
         body_of([ROW | {"id": "?"}]).replace(b"?", b"\xff"),
         body_of([ROW], keep=["x"]),
         body_of([ROW])[:-1],
+        body_of([ROW | {"?": 2}]).replace(b"?", b"x"),
+        body_of([ROW | {"id": 1, "?": 2}]).replace(b"?", b"id"),
     ],
 )
 def test_what_needs_a_second_look_is_left(reader, body):

@@ -37,7 +37,7 @@ from oddsmith.modeling.model import Model
 from oddsmith.modeling.prediction import Predictions, PredictOptions
 from oddsmith.schemas import describe_faults
 from oddsmith.tables import Feature, level_codes, read_table
-from oddsmith.tables.table import quote
+from oddsmith.tables.table import check_size, quote
 
 MODEL_PATH = "/v2/models/{ref}"
 VERSION_PATH = MODEL_PATH + "/versions/{version}"
@@ -142,12 +142,12 @@ async def _handle(scoring: Scoring, scope: Scope, receive: Receive, send: Send) 
             body = await (scoring.receive_small(receive) if small else read_body(scoring.services, scope, receive))
             served = await scoring.load(_reference(**scope["path_params"]))
             message, binary = _split(body, headers.get(JSON_LENGTH))
-            request = _parse(message) if small else None
+            request = _parse(message, limits) if small else None
             if request and all(given.shape[0] <= served.ready.small_rows for given in request.inputs):
                 inferred = _infer(served, request, binary, limits)
             else:
                 inferred = await scoring.in_thread(
-                    lambda: _infer(served, request or _parse(message), binary, limits), large=not small
+                    lambda: _infer(served, request or _parse(message, limits), binary, limits), large=not small
                 )
     except InvalidInput as error:  # the protocol's clients know bad input as 400
         raise BadRequest(error.code, error.detail, error.places) from None
@@ -163,16 +163,18 @@ def _reference(ref: str, version: str | None = None) -> str:
     return ref if version is None else f"{ref}{':' if version.isdigit() else '@'}{version}"
 
 
-def _split(body: bytes, json_length: bytes | None) -> tuple[memoryview, memoryview]:
+def _split(body: bytes, json_length: bytes | None) -> tuple[bytes, memoryview]:
     if json_length is not None and not (
         json_length.isdigit() and len(json_length) < 20 and int(json_length) <= len(body)
     ):
         raise InvalidInput("invalid_header", "Inference-Header-Content-Length must count the bytes of the body's JSON.")
     end = len(body) if json_length is None else int(json_length)
-    return memoryview(body)[:end], memoryview(body)[end:]
+    return body[:end], memoryview(body)[end:]
 
 
-def _parse(message: memoryview) -> InferenceRequest:
+def _parse(message: bytes, limits: Limits) -> InferenceRequest:
+    if len(message) > limits.max_cells:
+        check_size(0, 0, limits, cells=message.count(b","))
     try:
         return InferenceRequest.model_validate(msgspec.json.decode(message))
     except ValidationError as error:
@@ -213,7 +215,7 @@ def _answer(served: Served, request: InferenceRequest, predictions: Predictions)
         outputs.append(output)
     name, _, version = served.version.partition(":")
     id = secrets.token_hex(16) if request.id is None else request.id
-    answer = {"model_name": name, "model_version": version, "id": id, "outputs": outputs}
+    answer: dict[str, Any] = {"model_name": name, "model_version": version, "id": id, "outputs": outputs}
     if predictions.remarks:
         answer["parameters"] = {
             "imputed_cells": predictions.count("missing"),

@@ -14,9 +14,7 @@ from oddsmith.api.openapi import FILE, table_body
 from oddsmith.api.routes.parameters import Ref
 from oddsmith.api.scoring import JSON, Scoring, send_answer
 from oddsmith.api.services import ServicesDep
-from oddsmith.errors import OddsmithError
-from oddsmith.modeling.prediction import PredictionList, Predictions, Predictor, input_schema
-from oddsmith.modeling.prediction.records import options_of
+from oddsmith.modeling.prediction import PredictionList, Predictions, PredictOptions, input_schema
 from oddsmith.operations.datasets import check_one_source, open_table
 from oddsmith.operations.schemas import PredictRequest
 from oddsmith.tables import MEDIA_TYPES, Format, Payload, format_of, read_table, write_table
@@ -77,19 +75,11 @@ def _predict_records(scoring: Scoring, body: bytes) -> tuple[str, Predictions] |
     guess = MODEL_MEMBER.search(body)
     ref = guess[1].decode() if guess else ""
     served = scoring.lookup(ref)
-    found = served and served.ready.records.read(body)
-    if not served or not found:
+    request = served and served.ready.records.read(body)
+    if not served or not request or request.model != ref or len(request.rows.numbers) > served.ready.small_rows:
         return None
-    request, rows = found
-    if request.model != ref or len(rows.numbers) > served.ready.small_rows:
-        return None
-    predictor = served.ready.predictor
-    try:
-        if options := options_of(request):
-            predictor = Predictor(served.model, options)
-    except (OddsmithError, ValueError, RecursionError):
-        return None
-    predictions = predictor.predict_rows(rows)
+    predictor = served.predictor(PredictOptions.parse(request.options)) if request.options else served.ready.predictor
+    predictions = predictor.predict_rows(request.rows)
     return (served.version, predictions) if predictions else None
 
 

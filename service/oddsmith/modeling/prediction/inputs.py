@@ -27,8 +27,7 @@ def check_scored(table: Table, columns: Columns, log_probabilities: Floats) -> N
     """Refuse the table if scoring its `columns`, under `np.errstate(all="ignore")`, left a row with NaN."""
     if np.isnan(log_probabilities).any():
         numbers = [feature for feature in columns.features if feature.type != "category"]
-        failed = np.isnan(log_probabilities).any(axis=1)
-        remarks = remark_on_failures(numbers, columns.block(0, columns.rows).numbers, failed)
+        remarks = remark_on_failures(numbers, columns.block(0, columns.rows).numbers, log_probabilities)
         raise refusal(table, *next(iter(remarks.items())))
 
 

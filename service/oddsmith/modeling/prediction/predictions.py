@@ -82,16 +82,13 @@ class Predictions:
         """The same with its objects spread over columns, which depend on the options and never on the rows."""
         columns = list(self._figure_columns())
         if "rejected" in self.figures:
-            columns[0] = columns[0].scatter(np.flatnonzero(self.figures["rejected"]), None)
-        if self.errors:
-            skipped = np.sort(list(self.errors))
-            columns = [column.clone().scatter(skipped, None) for column in columns]
+            columns[0] = columns[0].set(pl.Series(self.figures["rejected"]), None)
         columns.append(self._notes_column())
         if self.errors is not None:
-            texts = pl.Series([self.errors[row] for row in sorted(self.errors)], dtype=pl.String)
-            columns.append(self._text_column("error", np.sort(list(self.errors)), texts))
+            errors = pl.Series("error", list(map(self.errors.get, range(self.rows))), pl.String)
+            columns = [*(column.set(errors.is_not_null(), None) for column in columns), errors]
         if model is not None:
-            columns.append(pl.Series("model", [model]).new_from_index(0, self.rows))
+            columns.append(_repeated("model", model, self.rows))
         return pl.DataFrame([*self._kept_columns(), *columns])
 
     def _encoded_chunk(self, start: int) -> msgspec.Raw:
@@ -135,7 +132,7 @@ class Predictions:
     def _figure_columns(self) -> Iterator[pl.Series]:
         for name, values in self.figures.items():
             if name in CLASS_FIELDS:
-                yield class_series(name, self.layout.classes).gather(values)
+                yield pl.Series(name, self.layout.classes, strict=False)[values.astype(np.uint32)]
             elif name in COLUMN_PREFIXES:
                 for key, column in zip(self.layout.members[name], values.T, strict=True):
                     yield _finite_series(COLUMN_PREFIXES[name] + key, column)
@@ -144,7 +141,7 @@ class Predictions:
 
     def _notes_column(self) -> pl.Series:
         if not self.remarks:
-            return pl.Series("notes", dtype=pl.String).clear(self.rows)
+            return _repeated("notes", None, self.rows)
         noted = np.flatnonzero(np.bincount(np.concatenate(list(self.remarks.values()))))
         notes = []
         for remark, rows in sorted(self.remarks.items(), key=_by_note):
@@ -152,11 +149,7 @@ class Predictions:
             flags[rows] = True
             notes.append(pl.when(pl.Series(flags[noted])).then(pl.lit(remark.note)))
         texts = pl.select(pl.concat_str(notes, separator=" ", ignore_nulls=True)).to_series()
-        return self._text_column("notes", noted, texts)
-
-    def _text_column(self, name: str, rows: Values, texts: pl.Series) -> pl.Series:
-        column = pl.Series(name, dtype=pl.String).clear(self.rows)
-        return column.scatter(rows, texts) if len(rows) else column
+        return _repeated("notes", None, self.rows).scatter(noted, texts)
 
     def _kept_columns(self) -> Iterator[pl.Series]:
         if self.kept is None:
@@ -171,9 +164,8 @@ class Predictions:
             yield column.alias(name)
 
 
-def class_series(name: str, classes: list[Label]) -> pl.Series:
-    """Classes such as 1 and 1.5 share the wider type."""
-    return pl.Series(name, classes, strict=False)
+def _repeated(name: str, text: str | None, rows: int) -> pl.Series:
+    return pl.Series(name, [text], pl.String).new_from_index(0, rows)
 
 
 def _by_note(item: tuple[Any, Any]) -> str:
@@ -186,10 +178,9 @@ def _blanked(cells: list[Any], errors: list[Any]) -> list[Any]:
 
 
 def _finite_series(name: str, values: Values) -> pl.Series:
-    finite = np.isfinite(values)
-    if finite.all():
-        return pl.Series(name, np.ascontiguousarray(values))
-    return pl.Series(name, np.where(finite, values, np.nan), nan_to_null=True)
+    infinite = np.isinf(values)
+    values = np.where(infinite, np.nan, values) if np.count_nonzero(infinite) else np.ascontiguousarray(values)
+    return pl.Series(name, values, nan_to_null=True)
 
 
 def _objects(keys: tuple[str, ...], columns: Iterable[list[Any]]) -> list[Any]:

@@ -127,7 +127,7 @@ class Predictor:
         if by_prior is not None and by_prior.any():
             remarks[Remark("unseen_row")] = np.flatnonzero(by_prior)
         if math.isnan(np.vdot(probabilities, probabilities)):
-            remarks |= remark_on_failures(self._numbers, rows.numbers, np.isnan(probabilities).any(axis=1))
+            remarks |= remark_on_failures(self._numbers, rows.numbers, probabilities)
         return remarks
 
     def _interval(self, rows: Rows, subject: int | Indices, correction: Floats) -> Floats:

@@ -7,125 +7,135 @@ from math import nan
 from operator import attrgetter
 from struct import Struct as Packing
 from struct import error as PackingError
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
 from oddsmith.limits import Limits
-from oddsmith.modeling.prediction.schemas import PredictOptions
+from oddsmith.stats.arrays import Floats
 from oddsmith.tables import MISSING, Feature, Rows, level_codes
+from oddsmith.tables.columns import Codes
+from oddsmith.tables.json_tables import _structure
+from oddsmith.tables.table import fold
 
 EPOCH = date(1970, 1, 1).toordinal()
 MAX_CELLS = 4_000_000
-NESTING = 4
-"""The depth of the deepest request that is read here, one with a cost matrix."""
-NO_OPTION = msgspec.Raw()
 PLAIN_OPTIONS = ("decision", "unknown", "bad_rows")
 """The options that need no table, and add little work."""
+NESTING = 4
+"""The depth of the deepest request that is read here, one with a cost matrix."""
+
+
+class RecordRequest(NamedTuple):
+    model: str
+    options: dict[str, Any]
+    """Not yet validated."""
+    rows: Rows
+
+
+class _FlatRecords(msgspec.Struct):
+    data: list[dict[str, str | float | bool | None]]
 
 
 class RecordReader:
     """Decodes `{"model": ..., "data": [records]}` in one pass, through a struct made for one model's inputs."""
 
     def __init__(self, inputs: Sequence[Feature], limits: Limits) -> None:
-        keys = {f"cell{position}": feature.name for position, feature in enumerate(inputs)}
-        by_key = dict(zip(keys, inputs, strict=True))
-        numbers = [key for key, feature in by_key.items() if feature.type != "category"]
-        categories = [key for key in keys if key not in numbers]
+        fields = {f"cell{position}": feature for position, feature in enumerate(inputs)}
+        numbers = [field for field, feature in fields.items() if feature.type != "category"]
+        categories = [field for field, feature in fields.items() if feature.type == "category"]
+        self._names = {feature.name for feature in inputs}
+        self._optional = {fold(feature.name) for feature in inputs if feature.missing}
         self._numbers = _getter(numbers) if categories else astuple
         self._categories = _getter(categories)
-        self._codes = [_codes_by_level(by_key[key]) for key in categories]
+        self._codes = [{None: MISSING, **dict(zip(*level_codes(fields[field]), strict=True))} for field in categories]
         self._width = len(numbers)
+        self._pack = Packing(f"{len(numbers)}d").pack
         self._max_rows = min(limits.max_rows, min(limits.max_cells, MAX_CELLS) // max(len(inputs), 1))
         if len(inputs) > limits.max_columns or limits.max_nesting < NESTING:
             self._max_rows = 0
-        self._pack = Packing(f"{len(numbers)}d").pack
-        # A column may be absent only from a record with no other keys, since one of those may be its name misspelt.
         try:
-            self._exact, self._with_extras = (_decoder(by_key, keys, exact=exact) for exact in (True, False))
+            self._exact, self._loose = _decoder(fields, exact=True), _decoder(fields, exact=False)
         except ValueError:  # msgspec takes no key that needs escaping
             self._max_rows = 0
 
-    def read(self, body: bytes) -> tuple[Any, Rows] | None:
-        """The request, with its options still as JSON, and its rows."""
+    def read(self, body: bytes) -> RecordRequest | None:
         # Even `{},` takes memory for every input, so records are counted before they are made.
         if len(body) > 3 * self._max_rows and body.count(b"{") > self._max_rows:
             return None
         try:
-            request = self._decode(body)
-            return request, Rows(self._number_matrix(request.data), self._code_matrix(request.data))
+            request, record_keys = self._decode(body)
+            model, records, *given = astuple(request)
+            options, option_keys = _options(given) if any(given) else ({}, 0)
+            if _repeats_a_key(body, model, 2 + option_keys + record_keys):
+                return None
+            return RecordRequest(model, options, Rows(self._number_matrix(records), self._code_matrix(records)))
         except (ValueError, KeyError, RecursionError):
             return None
 
-    def _decode(self, body: bytes) -> Any:
+    def _decode(self, body: bytes) -> tuple[Any, int]:
+        """The request, and the number of keys in its records."""
         try:
-            return self._exact(body)
+            request = self._exact(body)
+            return request, len(request.data) * len(self._names)
         except msgspec.ValidationError:
-            request = self._with_extras(body)
-            body.decode()
-            # The extra keys were skipped unread, so any nesting among them is for the tables layer to measure.
-            if body.count(b"[") + body.count(b"{") > len(request.data) + 2 + _brackets_in_options(request):
-                raise
-            return request
+            request, records = self._loose(body), msgspec.json.decode(body, type=_FlatRecords).data
+            if self._optional and not self._optional.isdisjoint(map(fold, set().union(*records) - self._names)):
+                raise  # a column that seems absent is there in another spelling
+            return request, sum(map(len, records))
 
-    def _number_matrix(self, records: list[Any]) -> Any:
+    def _number_matrix(self, records: list[Any]) -> Floats:
         try:
             packed = b"".join(starmap(self._pack, map(self._numbers, records)))
         except PackingError:
             packed = b"".join(self._pack(*map(_as_number, self._numbers(record))) for record in records)
         return np.ndarray((len(records), self._width), np.float64, packed)
 
-    def _code_matrix(self, records: list[Any]) -> Any:
+    def _code_matrix(self, records: list[Any]) -> Codes:
         if not self._codes:
             return np.empty((len(records), 0), np.int32)
         codes = [code for cells in map(self._categories, records) for code in map(dict.__getitem__, self._codes, cells)]
         return np.array(codes, np.int32).reshape(len(records), len(self._codes))
 
 
-def options_of(request: Any) -> PredictOptions | None:
-    """None if it gives none."""
-    raws = astuple(request)[2:]
-    if not any(raws):
-        return None
-    given = zip(PLAIN_OPTIONS, raws, strict=True)
-    return PredictOptions.parse({name: msgspec.json.decode(raw) for name, raw in given if raw})
+def _options(given: list[msgspec.Raw]) -> tuple[dict[str, Any], int]:
+    """The options, and the number of keys that they take up."""
+    options = {name: msgspec.json.decode(raw) for name, raw in zip(PLAIN_OPTIONS, given, strict=True) if raw}
+    return options, _structure(msgspec.json.encode(options)).count(b":")
 
 
-def _brackets_in_options(request: Any) -> int:
-    options = b"".join(astuple(request)[2:])
-    return options.count(b"[") + options.count(b"{")
+def _repeats_a_key(body: bytes, model: str, keys: int) -> bool:
+    """msgspec keeps the last of two equal keys without a word. Most bodies have no colon inside a text."""
+    return body.count(b":") != keys + model.count(":") and _structure(body).count(b":") != keys
 
 
-def _decoder(by_key: dict[str, Feature], keys: dict[str, str], *, exact: bool) -> Callable[[bytes], Any]:
-    fields = [
-        (key, _cell_type(feature) | None, None if exact and feature.missing else msgspec.NODEFAULT)
-        for key, feature in by_key.items()
+def _decoder(fields: dict[str, Feature], *, exact: bool) -> Callable[[bytes], Any]:
+    """Unless `exact`, a record may have other keys, and lack those that training had gaps in."""
+    cells = [
+        (field, _cell_type(feature) | None, None if feature.missing and not exact else msgspec.NODEFAULT)
+        for field, feature in fields.items()
     ]
-    record: Any = msgspec.defstruct("Record", fields, rename=keys, kw_only=True, forbid_unknown_fields=exact, gc=False)
-    options = [(name, msgspec.Raw, NO_OPTION) for name in PLAIN_OPTIONS]
-    request = msgspec.defstruct(
-        "Request", [("model", str), ("data", list[record]), *options], forbid_unknown_fields=True
-    )
-    return msgspec.json.Decoder(request).decode
+    keys = {field: feature.name for field, feature in fields.items()}
+    record = msgspec.defstruct("Record", cells, rename=keys, kw_only=True, forbid_unknown_fields=exact, gc=False)
+    options = [(name, msgspec.Raw, msgspec.Raw()) for name in PLAIN_OPTIONS]
+    members = [("model", str), ("data", list[record]), *options]  # type: ignore[valid-type]
+    return msgspec.json.Decoder(msgspec.defstruct("Request", members, forbid_unknown_fields=True)).decode  # type: ignore[arg-type]
 
 
 def _cell_type(feature: Feature) -> Any:
     """A cell of another type than the levels' is some other spelling of one, or none."""
     if feature.type == "category":
         return type(level_codes(feature)[0][0])
-    return date if feature.type == "date" else float
-
-
-def _codes_by_level(feature: Feature) -> dict[Any, int]:
-    return {None: MISSING, **dict(zip(*level_codes(feature), strict=True))}
+    # Under a format of its own, what looks like an ISO date may mean another day.
+    return float if feature.type == "number" else type(None) if feature.spelling.format else date
 
 
 def _as_number(cell: float | date | None) -> float:
     return nan if cell is None else cell.toordinal() - EPOCH if isinstance(cell, date) else cell
 
 
-def _getter(keys: list[str]) -> Callable[[Any], tuple[Any, ...]]:
-    """Unlike `attrgetter`, a tuple for any number of keys."""
-    return attrgetter(*keys) if len(keys) > 1 else lambda record: tuple([getattr(record, key) for key in keys])
+def _getter(fields: list[str]) -> Callable[[Any], tuple[Any, ...]]:
+    """Unlike `attrgetter`, a tuple for any number of fields."""
+    return attrgetter(*fields) if len(fields) > 1 else lambda record: tuple([getattr(record, f) for f in fields])

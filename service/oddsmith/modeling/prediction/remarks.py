@@ -13,6 +13,8 @@ from oddsmith.tables.columns import MISSING, UNSEEN, Feature
 UNKNOWN = frozenset({"missing", "unseen", "unseen_row"})
 """The causes that the option `unknown` governs. A row with any other has no answer."""
 
+HUGE = 1e30
+
 FINDINGS = {
     "missing": "'{}' is missing",
     "unseen": "'{}' has a level that training did not see",
@@ -64,10 +66,11 @@ def remark_on_logarithm(feature: Feature, values: Floats) -> Remarks:
     return {Remark("no_logarithm", feature.name): rows} if len(rows) else {}
 
 
-def remark_on_failures(features: list[Feature], numbers: Floats, failed: Flags) -> Remarks:
-    """Blame each row that has no probabilities on its largest number, if that is large enough to overflow."""
+def remark_on_failures(features: list[Feature], numbers: Floats, scores: Floats) -> Remarks:
+    """Blame each row with NaN among its `scores` on its largest number, if that is large enough to overflow."""
+    failed = np.asarray(np.isnan(scores).any(axis=1))
     sizes = np.nan_to_num(np.abs(numbers))
-    blamed = failed[:, None] & (sizes > 1e30) & (sizes == sizes.max(axis=1, keepdims=True, initial=0))
+    blamed = failed[:, None] & (sizes > HUGE) & (sizes == sizes.max(axis=1, keepdims=True, initial=0))
     remarks = {Remark("overflow", feature.name): rows for feature, rows in _flagged(features, blamed)}
     if (blameless := failed & ~blamed.any(axis=1)).any():
         remarks[Remark("impossible")] = np.flatnonzero(blameless)
