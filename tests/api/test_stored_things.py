@@ -213,9 +213,9 @@ def test_odd_text_is_refused_cleanly_wherever_it_is_put(client, text):
 
 
 def test_control_characters_in_a_table_are_stored(client, name):
-    data = {"a\0": ["p\0", "q"] * 10, "y\0": [0, 0, 1, 1] * 5}
-    job = client.post("/train", json={"data": data, "target": "y\0", "name": name}, headers=AS_JOB).json()
-    assert ended_job(client, job["id"])["result"]["target"] == "y\0"
+    data = {"a\0a": ["p\0p", "q"] * 10, "y\0y": [0, 0, 1, 1] * 5}
+    job = client.post("/train", json={"data": data, "target": "y\0y", "name": name}, headers=AS_JOB).json()
+    assert ended_job(client, job["id"])["result"]["target"] == "y\0y"
     assert client.post("/datasets", json={"data": data, "name": "\0"}).json()["name"] == "\0"
     lone = client.post("/datasets", content=json.dumps({"data": data, "name": "\ud800"}))
     assert problem(lone)[0] == 422

@@ -2,7 +2,10 @@
 
 import asyncio
 import re
+from collections.abc import Callable
+from functools import partial
 from threading import Event
+from typing import TypeVar
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
@@ -13,12 +16,15 @@ from oddsmith.api.services import Services
 from oddsmith.errors import InvalidInput
 from oddsmith.operations.idempotency import Reply
 from oddsmith.operations.jobs import submit_job
+from oddsmith.operations.tasks import Compute
 from oddsmith.operations.uploads import IN_MEMORY_BYTES
 from oddsmith.operations.work import REQUESTS, Kind, Work, perform
 from oddsmith.tables.payload import size_of
 
 JOB_KINDS = ("train", "evaluate", "cv")
 MAX_KEY_LENGTH = 255
+
+Done = TypeVar("Done")
 
 
 async def answer_request(services: Services, request: Request, kind: Kind) -> Response:
@@ -39,36 +45,38 @@ async def run_request(services: Services, request: Request, kind: Kind) -> Reply
             work = Work(kind, options, table, key)
             if kind in JOB_KINDS and _prefers_job(request):
                 return await run_in_threadpool(submit_job, services.store, work)
-            return await _perform_while_wanted(services, request, work)
+            work.check()  # a faulty request should not have to queue for its refusal
+            small = table is not None and size_of(table.content) <= IN_MEMORY_BYTES
+            return await while_wanted(services, request, partial(perform, services.store, work), small=small)
 
 
-async def _perform_while_wanted(services: Services, request: Request, work: Work) -> Reply:
+async def while_wanted(
+    services: Services, request: Request, operation: Callable[[Compute], Done], *, small: bool
+) -> Done:
+    """Run `operation` in its turn, with a way to compute that stops at the time limit or when the client leaves."""
     unwanted = Event()
-    performing = asyncio.create_task(_perform_in_turn(services, work, unwanted))
-    # Once the body has been read, the only message left to come is that the client has gone.
-    leaving = asyncio.ensure_future(request.receive())
-    try:
-        await asyncio.wait([performing, leaving], return_when=asyncio.FIRST_COMPLETED)
-        if not performing.done():
-            raise ClientDisconnect
-        return performing.result()
-    finally:
-        unwanted.set()
-        performing.cancel()
-        leaving.cancel()
 
-
-async def _perform_in_turn(services: Services, work: Work, unwanted: Event) -> Reply:
     def watch(_share: float) -> None:
         if unwanted.is_set():
             raise ClientDisconnect
 
-    seconds = services.settings.max_request_seconds
-    work.check()  # a faulty request should not have to queue for its refusal
-    async with services.turns.turn(small=work.table is not None and size_of(work.table.content) <= IN_MEMORY_BYTES):
-        return await run_in_threadpool(
-            perform, services.store, work, lambda task: services.children.compute(task, seconds, watch)
-        )
+    async def in_turn() -> Done:
+        compute = partial(services.children.compute, seconds=services.settings.max_request_seconds, watch=watch)
+        async with services.turns.turn(small=small):
+            return await run_in_threadpool(operation, compute)
+
+    running = asyncio.create_task(in_turn())
+    # Once the body has been read, the only message left to come is that the client has gone.
+    leaving = asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([running, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not running.done():
+            raise ClientDisconnect
+        return running.result()
+    finally:
+        unwanted.set()
+        running.cancel()
+        leaving.cancel()
 
 
 def _prefers_job(request: Request) -> bool:

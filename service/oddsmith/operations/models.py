@@ -3,13 +3,12 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from pathlib import Path
 
-import msgspec
 from sqlalchemy import Connection
 
 from oddsmith.errors import Conflict, InvalidInput
 from oddsmith.modeling.comparison import Comparison, compare_nested
-from oddsmith.modeling.sampling import sample
 from oddsmith.modeling.sql import DialectName, select_statement
 from oddsmith.operations.documents import with_fields
 from oddsmith.operations.naming import Version, check_name, new_name
@@ -17,11 +16,11 @@ from oddsmith.operations.paging import DEFAULT_LIMIT, page_of, window
 from oddsmith.operations.resolving import resolve
 from oddsmith.operations.schemas import ModelEntry, Page, SampleRequest, StoredModel
 from oddsmith.operations.store import Store
-from oddsmith.operations.tasks import Result
+from oddsmith.operations.tasks import Compute, Result, Task
 from oddsmith.storage import aliases, registry
 from oddsmith.storage.paging import Row
 from oddsmith.storage.schema import now
-from oddsmith.tables import write_table
+from oddsmith.tables import Payload
 
 
 def add_model(connection: Connection, name: str | None, model: Result) -> tuple[Version, str]:
@@ -86,10 +85,10 @@ def compare_models(store: Store, refs: Iterable[str]) -> Comparison:
     return compare_nested(dict(store.cache.load(version) for version in resolve_models(store, refs)))
 
 
-def sample_json(store: Store, request: SampleRequest) -> bytes:
-    version, model = store.cache.load(request.model)
-    records = write_table(sample(model, request, store.limits), "json")
-    return msgspec.json.encode({"model": version, "data": msgspec.Raw(records)})
+def write_sample(store: Store, request: SampleRequest, path: Path, compute: Compute) -> None:
+    """Write /sample's answer to `path`, since a short request can ask for gigabytes."""
+    model = dict([export_model(store, request.model)])
+    compute(Task.of("sample", Payload(path), store.limits, request.model_dump(), model))
 
 
 def delete_model(store: Store, ref: str) -> str:

@@ -10,12 +10,13 @@ import msgspec
 from oddsmith.limits import Limits
 from oddsmith.modeling.evaluation import evaluate
 from oddsmith.modeling.model import Model
+from oddsmith.modeling.sampling import sample
 from oddsmith.modeling.training import train
 from oddsmith.modeling.validation import cross_validate
-from oddsmith.operations.schemas import CvRequest, DatasetRequest, EvaluateRequest, Profile, TrainRequest
+from oddsmith.operations.schemas import CvRequest, DatasetRequest, EvaluateRequest, Profile, SampleRequest, TrainRequest
 from oddsmith.progress import Progress, unwatched
 from oddsmith.schemas import Answer
-from oddsmith.tables import Format, Payload, ReadOptions, Table, profile, read_table, split_json
+from oddsmith.tables import Format, Payload, ReadOptions, Table, profile, read_table, split_json, write_table
 from oddsmith.tables.payload import all_bytes
 
 HEADLINE_METRICS = ("log_loss", "accuracy", "roc_auc")
@@ -63,6 +64,9 @@ class Outcome(msgspec.Struct):
     options: str = ""
 
 
+Compute = Callable[[Task], Outcome]
+
+
 def compute(task: Task, progress: Progress = unwatched) -> Outcome:
     return _FUNCTIONS[task.kind](task, progress)
 
@@ -100,6 +104,15 @@ def _import(task: Task, _progress: Progress) -> Outcome:
     return Outcome(model=_model_result(Model.from_json(all_bytes(task.payload.content))))
 
 
+def _sample(task: Task, _progress: Progress) -> Outcome:
+    """Write the answer to the task's file."""
+    [(version, document)] = task.models.items()
+    rows = sample(Model.from_json(document), SampleRequest.parse(task.options), Limits(**task.limits))
+    with Path(str(task.path)).open("wb") as file:
+        file.writelines([b'{"model":"%b","data":' % version.encode(), write_table(rows, "json"), b"}"])
+    return Outcome()
+
+
 def _split(task: Task, _progress: Progress) -> Outcome:
     """Give the options in a large JSON request, and leave its table, if any, alone in the file."""
     path = Path(str(task.path))
@@ -128,5 +141,6 @@ _FUNCTIONS: dict[str, Callable[[Task, Progress], Outcome]] = {
     "cv": _cross_validate,
     "dataset": _profile,
     "import": _import,
+    "sample": _sample,
     "split": _split,
 }

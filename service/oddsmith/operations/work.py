@@ -1,6 +1,6 @@
 """The one path of all heavy requests: check the options, compute wherever the caller likes, and store the outcome."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +14,7 @@ from oddsmith.operations.idempotency import Reply, Ticket, first_reply, once
 from oddsmith.operations.models import add_model, export_model, resolve_models
 from oddsmith.operations.schemas import CvRequest, DatasetRequest, EvaluateRequest, ImportRequest, TrainRequest
 from oddsmith.operations.store import Store
-from oddsmith.operations.tasks import Outcome, Task, compute
+from oddsmith.operations.tasks import Compute, Outcome, Task, compute
 from oddsmith.schemas import Options
 from oddsmith.tables import Payload
 
@@ -27,8 +27,6 @@ REQUESTS: dict[Kind, type[Options]] = {
     "dataset": DatasetRequest,
     "import": ImportRequest,
 }
-
-Compute = Callable[[Task], Outcome]
 
 
 @dataclass(frozen=True)

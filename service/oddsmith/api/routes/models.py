@@ -1,16 +1,19 @@
 """Stored models, and what can be made from them without a table."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from functools import partial
+from typing import Annotated, BinaryIO, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
+from starlette.responses import StreamingResponse
 
 from oddsmith.api import examples
 from oddsmith.api.bodies import read_options
 from oddsmith.api.openapi import FILE, json_body
 from oddsmith.api.routes.parameters import REF_HELP, Cursor, Limit, Ref, example, json_text
 from oddsmith.api.services import ServicesDep
-from oddsmith.api.work import answer_request
+from oddsmith.api.work import answer_request, while_wanted
 from oddsmith.modeling.comparison import Comparison
 from oddsmith.modeling.sql import DialectName
 from oddsmith.operations import models
@@ -19,6 +22,7 @@ from oddsmith.operations.schemas import CompareRequest, ModelEntry, Page, Sample
 
 router = APIRouter(tags=["Models"])
 
+SMALL_SAMPLE_ROWS = 10_000
 IMPORT_PATH = "/models/import"
 MODEL_FILE = {"type": "object", "description": "A model file, as `GET /models/{ref}/export` gives it."}
 
@@ -62,10 +66,18 @@ async def compare_models(request: Request, services: ServicesDep) -> Comparison:
 )
 async def sample_rows(request: Request, services: ServicesDep) -> Response:
     """Draw synthetic rows from a generative model."""
-    with services.turns.place():
-        options = await read_options(services, request, SampleRequest)
-        async with services.turns.turn(small=True):
-            return json_text(await run_in_threadpool(models.sample_json, services.store, options))
+    options = await read_options(services, request, SampleRequest)
+    with services.turns.place(), services.store.scratch.file() as path:
+        writing = partial(models.write_sample, services.store, options, path)
+        await while_wanted(services, request, writing, small=options.rows <= SMALL_SAMPLE_ROWS)
+        length = {"Content-Length": str(path.stat().st_size)}
+        return StreamingResponse(_blocks(path.open("rb")), headers=length, media_type="application/json")
+
+
+def _blocks(file: BinaryIO) -> Iterator[bytes]:
+    """The open file's bytes, which stay readable after its name is deleted."""
+    with file:
+        yield from iter(partial(file.read, 1024**2), b"")
 
 
 @router.get("/models")
