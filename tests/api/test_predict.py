@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -92,6 +93,13 @@ def test_kept_text_is_no_formula_in_csv(client):
     assert answer.text.splitlines()[1].startswith("'=1+1,")
 
 
+def test_a_kept_value_that_json_cannot_hold_is_refused(client):
+    table = ROWS.with_columns(id=pl.lit(2**30, pl.Int32).cast(pl.Date)).write_ipc_stream(None).getvalue()
+    send = partial(client.post, f"/predict?model={MODEL}&keep=id", content=table)
+    assert send(headers={"Content-Type": ARROW}).json()["errors"] == [{"pointer": "/keep"}]
+    assert send(headers={"Content-Type": ARROW, "Accept": ARROW}).status_code == 200
+
+
 def test_an_empty_row_in_a_file_keeps_its_place(client):
     lines = ROWS.write_csv().splitlines()
     lines[2] = "," * (ROWS.width - 1)
@@ -100,7 +108,9 @@ def test_an_empty_row_in_a_file_keeps_its_place(client):
     assert len(got) == len(RECORDS)
 
 
-def test_a_body_too_large_for_the_event_loop(client):
+def test_bodies_too_large_for_the_event_loop(client):
+    packed = pl.concat([ROWS] * 2500, rechunk=True).write_ipc_stream(None, compression="zstd").getvalue()
+    assert raw(client, packed, ARROW).content == post(client, RECORDS * 2500).content
     assert post(client, RECORDS * 2500).json()["predictions"] == post(client).json()["predictions"] * 2500
 
 

@@ -143,7 +143,7 @@ async def _handle(scoring: Scoring, scope: Scope, receive: Receive, send: Send) 
             served = await scoring.load(_reference(**scope["path_params"]))
             message, binary = _split(body, headers.get(JSON_LENGTH))
             request = _parse(message, limits) if small else None
-            if request and all(given.shape[0] <= served.ready.small_rows for given in request.inputs):
+            if request and all(given.shape[0] <= served.ready.small.max_rows for given in request.inputs):
                 inferred = _infer(served, request, binary, limits)
             else:
                 inferred = await scoring.in_thread(
@@ -190,7 +190,7 @@ def _infer(served: Served, request: InferenceRequest, binary: memoryview, limits
     predictor = served.predictor(options) if options else served.ready.predictor
     tensors = read_tensors(request.inputs, binary, limits)
     rows = as_rows(tensors, model.inputs)
-    predictions = predictor.predict_rows(rows) if rows and len(rows.numbers) <= served.ready.small_rows else None
+    predictions = predictor.predict_rows(rows) if rows and len(rows.numbers) <= served.ready.small.max_rows else None
     if predictions is None:
         table = read_table(as_columns(tensors, model.inputs), options or PredictOptions(), limits)
         predictions = predictor.predict_table(model, table)

@@ -1,9 +1,11 @@
 """POST /predict, as a plain ASGI handler, and the schema of the records that it takes."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
+import polars as pl
 from fastapi import APIRouter
 from starlette.types import Message, Receive, Scope, Send
 
@@ -14,6 +16,8 @@ from oddsmith.api.openapi import FILE, table_body
 from oddsmith.api.routes.parameters import Ref
 from oddsmith.api.scoring import JSON, Scoring, send_answer
 from oddsmith.api.services import ServicesDep
+from oddsmith.errors import InvalidInput, Place, TooLarge
+from oddsmith.limits import Limits
 from oddsmith.modeling.prediction import PredictionList, Predictions, PredictOptions, input_schema
 from oddsmith.operations.datasets import check_one_source, open_table
 from oddsmith.operations.schemas import PredictRequest
@@ -76,7 +80,7 @@ def _predict_records(scoring: Scoring, body: bytes) -> tuple[str, Predictions] |
     ref = guess[1].decode() if guess else ""
     served = scoring.lookup(ref)
     request = served and served.ready.records.read(body)
-    if not served or not request or request.model != ref or len(request.rows.numbers) > served.ready.small_rows:
+    if not served or not request or request.model != ref or len(request.rows.numbers) > served.ready.small.max_rows:
         return None
     predictor = served.predictor(PredictOptions.parse(request.options)) if request.options else served.ready.predictor
     predictions = predictor.predict_rows(request.rows)
@@ -91,17 +95,28 @@ async def predict_table(
     check_one_source(given, payload)
     served = await scoring.load(options.model)
 
-    def work() -> tuple[str, Predictions, bytes]:
+    def work(limits: Limits) -> tuple[str, Predictions, bytes]:
         with open_table(store, given, payload) as (with_stored, source):
-            table = read_table(source, options if payload else PredictRequest.parse(with_stored), store.limits)
+            table = read_table(source, options if payload else PredictRequest.parse(with_stored), limits)
             predictions = served.predictor(options).predict_table(served.model, table)
             return served.version, predictions, _render(predictions, served.version, format)
 
-    return await scoring.in_thread(work, large=payload is None or not isinstance(payload.content, bytes))
+    large = payload is None or not isinstance(payload.content, bytes)
+    # Arrow states its size before it is read, and a small one takes less time than a thread's turn.
+    if payload and payload.format == "arrow" and not large and not options.include:
+        with suppress(TooLarge):
+            return work(served.ready.small)
+    return await scoring.in_thread(partial(work, store.limits), large=large)
 
 
 def _render(predictions: Predictions, version: str, format: Format) -> bytes:
-    return predictions.to_json(version) if format == "json" else write_table(predictions.frame(version), format)
+    try:
+        return predictions.to_json(version) if format == "json" else write_table(predictions.frame(version), format)
+    except (pl.exceptions.PanicException, pl.exceptions.PolarsError, ArithmeticError, TypeError, ValueError):
+        if predictions.kept is None:
+            raise
+        detail = f"A column in `keep` has values, such as a date out of range, that {format} cannot hold. Accept Arrow."
+        raise InvalidInput("invalid_option", detail, [Place(pointer="/keep")]) from None
 
 
 @lru_cache(maxsize=64)

@@ -12,6 +12,7 @@ from starlette.types import Receive, Send
 from oddsmith.api.receiving import next_message
 from oddsmith.api.services import Services
 from oddsmith.api.turns import Turns
+from oddsmith.limits import Limits
 from oddsmith.modeling.model import Model
 from oddsmith.modeling.prediction import Predictions, PredictOptions, Predictor
 from oddsmith.modeling.prediction.records import RecordReader
@@ -22,7 +23,7 @@ Header = tuple[bytes, bytes]
 
 SMALL_BYTES = 1024**2
 """A body up to this size is decoded on the event loop, in about 2 ms at most, and never queues."""
-SMALL_CELLS = 250_000
+SMALL_CELLS = 150_000
 """Scoring that works on up to this many numbers runs on the event loop too, since a thread would cost more."""
 SCORING_OPTIONS = PredictOptions.model_fields.keys() - ReadOptions.model_fields.keys()
 JSON = b"application/json"
@@ -34,13 +35,15 @@ class Ready(NamedTuple):
     predictor: Predictor
     """Under the default options."""
     records: RecordReader
-    small_rows: int
+    small: Limits
+    """The tables that may be scored on the event loop."""
 
     @classmethod
-    def of(cls, model: Model, services: Services) -> "Ready":
+    def of(cls, model: Model, limits: Limits) -> "Ready":
         cells = model.scorer.cells_per_row + len(model.inputs) + len(model.summary.classes)
-        records = RecordReader(model.inputs, services.store.limits)
-        return cls(Predictor(model, PredictOptions()), records, SMALL_CELLS // cells)
+        caps = {"max_rows": SMALL_CELLS // cells, "max_cells": SMALL_CELLS, "max_expanded_bytes": 2 * SMALL_BYTES}
+        small = limits.model_copy(update={name: min(cap, getattr(limits, name)) for name, cap in caps.items()})
+        return cls(Predictor(model, PredictOptions()), RecordReader(model.inputs, limits), small)
 
 
 class Served(NamedTuple):
@@ -103,7 +106,7 @@ class Scoring:
         version, model = self._cache.load(ref)
         ready = self._ready.get(id(model))
         if ready is None:
-            ready = self._ready[id(model)] = Ready.of(model, self.services)
+            ready = self._ready[id(model)] = Ready.of(model, self.services.store.limits)
             weakref.finalize(model, self._ready.pop, id(model), None)
         return Served(version, model, ready)
 

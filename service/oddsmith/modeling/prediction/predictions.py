@@ -132,7 +132,7 @@ class Predictions:
     def _figure_columns(self) -> Iterator[pl.Series]:
         for name, values in self.figures.items():
             if name in CLASS_FIELDS:
-                yield pl.Series(name, self.layout.classes, strict=False)[values.astype(np.uint32)]
+                yield _class_series(name, self.layout.classes)[values.astype(np.uint32)]
             elif name in COLUMN_PREFIXES:
                 for key, column in zip(self.layout.members[name], values.T, strict=True):
                     yield _finite_series(COLUMN_PREFIXES[name] + key, column)
@@ -162,6 +162,12 @@ class Predictions:
             while column.name in own and name in taken:
                 name = f"kept_{name}"
             yield column.alias(name)
+
+
+def _class_series(name: str, classes: list[Label]) -> pl.Series:
+    """In the one type that holds them all, which for a number too long for Polars is text."""
+    series = pl.Series(name, classes, strict=False)
+    return series if series.to_list() == classes else pl.Series(name, list(map(label_text, classes)))
 
 
 def _repeated(name: str, text: str | None, rows: int) -> pl.Series:

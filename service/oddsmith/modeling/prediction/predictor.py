@@ -54,6 +54,7 @@ class Predictor:
         self._numbers = [feature for feature in model.inputs if feature.type != "category"]
         self._categories = [feature for feature in model.inputs if feature.type == "category"]
         self._logged = [self._numbers.index(model.inputs[position]) for position in model.scorer.positive_inputs()]
+        self._extra_cells = len(summary.classes) * (len(summary.classes) + len(model.inputs)) if options.include else 0
         self._layout = Layout.of(model, self._rule.decision)
 
     def predict_table(self, model: Model, table: Table) -> Predictions:
@@ -87,7 +88,7 @@ class Predictor:
         return remark.cause not in UNKNOWN or self._options.unknown == "refuse"
 
     def _score_columns(self, columns: Columns) -> Scored:
-        blocks = row_blocks(self._scorer, columns.rows)
+        blocks = row_blocks(self._scorer, columns.rows, self._extra_cells)
         parts = in_threads(lambda block: self._score(columns.block(block.start, block.stop)), blocks)
         if len(parts) == 1:
             return parts[0]
