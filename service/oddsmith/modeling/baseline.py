@@ -44,7 +44,8 @@ class ColumnBaseline(Stored):
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         require(len(self.shares) == len(self.edges) + len(self.levels) + 2 <= LEVEL_BINS + 2, "bad bins")
-        require(any(self.shares) and all(low < high for low, high in pairwise(self.edges)), "bad bins")
+        rising = all(low < high for ends in (self.edges, self.levels) for low, high in pairwise(ends))
+        require(rising and any(self.shares), "bad bins")
         return self
 
 

@@ -4,13 +4,23 @@ from math import nan
 
 import numpy as np
 
-from oddsmith.stats.arrays import Floats
+from oddsmith.stats.arrays import Flags, Floats, Integers
+
+
+def dot(left: Floats, right: Floats | Flags) -> float:
+    """Without BLAS, whose threads wait for one another far longer than this takes when the machine is busy."""
+    return float(np.einsum("i,i", left, right))
+
+
+def sums_by(codes: Integers, weights: Floats | None, length: int = 0) -> Floats:
+    """The weight of each code's rows."""
+    return np.bincount(codes, weights, length).astype(np.float64, copy=False)
 
 
 def average(values: Floats, weights: Floats | None = None) -> float:
     """NaN where no value with any weight is left."""
     with np.errstate(over="ignore", invalid="ignore"):
-        total = float(values.sum() if weights is None else weights @ values)
+        total = float(values.sum() if weights is None else dot(weights, values))
     if total != total and (gaps := np.isnan(values)).any():
         return average(values[~gaps], None if weights is None else weights[~gaps])
     count = len(values) if weights is None else float(weights.sum())

@@ -7,7 +7,8 @@ import numpy as np
 
 from oddsmith.stats.arrays import Floats
 
-BLOCK_STEPS = 16_384
+BLOCK_STEPS = 8192
+"""Few enough to stay in cache, and for BLAS to start no threads."""
 COARSE_STEPS = 2048
 MAX_ITERATIONS = 100
 TOLERANCE = 1e-12
@@ -35,22 +36,25 @@ def calibration_line(log_odds: Floats, positives: Floats, negatives: Floats) -> 
 def _fit(steps: _Steps, center: float) -> Floats | None:
     if not _overlap(steps):
         return None
-    if len(steps.log_odds) > 4 * COARSE_STEPS:
-        starts = np.linspace(0, len(steps.log_odds), COARSE_STEPS, endpoint=False).astype(np.intp)
-        middles = steps.log_odds[starts + starts[1] // 2]
-        coarse = _fit(_Steps(middles, *(np.add.reduceat(weights, starts) for weights in steps[1:])), center)
-        if coarse is not None and (line := _newton(steps, coarse)) is not None:
-            return line
-    as_given, flat = np.array([center, 1]), np.array([log(steps.positives.sum()) - log(steps.negatives.sum()), 0])
-    return _newton(steps, min(as_given, flat, key=lambda start: _sums(steps, start)[0]))
+    # The line as given comes before a flat one, at which an extreme score would swamp the Hessian.
+    starts = [np.array([center, 1]), np.array([log(steps.positives.sum()) - log(steps.negatives.sum()), 0])]
+    if len(steps.log_odds) > 4 * COARSE_STEPS and (coarse := _fit(_merged(steps), center)) is not None:
+        starts.insert(0, coarse)
+    return next((line for start in starts if (line := _newton(steps, start)) is not None), None)
+
+
+def _merged(steps: _Steps) -> _Steps:
+    """Runs of steps as one, whose line is within a step or two of the exact one."""
+    firsts = np.linspace(0, len(steps.log_odds), COARSE_STEPS, endpoint=False).astype(np.intp)
+    return _Steps(steps.log_odds[firsts + firsts[1] // 2], *(np.add.reduceat(each, firsts) for each in steps[1:]))
 
 
 def _overlap(steps: _Steps) -> bool:
     """Whether some positive ranks below a negative and some above one, without which the slope is infinite."""
     positive, negative = steps.positives > 0, steps.negatives > 0
-    return bool(negative[positive.argmax() + 1 :].any() and positive[negative.argmax() + 1 :].any()) and bool(
-        positive.any() and negative.any()
-    )
+    if not (positive.any() and negative.any()):
+        return False
+    return bool(negative[positive.argmax() + 1 :].any() and positive[negative.argmax() + 1 :].any())
 
 
 def _newton(steps: _Steps, line: Floats) -> Floats | None:
@@ -61,7 +65,7 @@ def _newton(steps: _Steps, line: Floats) -> Floats | None:
             step = np.array([second * level - first * tilt, weight * tilt - first * level])
             step /= weight * second - first**2
             gain = step @ [level, tilt]
-        if not np.isfinite(gain):
+        if not np.isfinite([loss, gain]).all() or gain < 0:
             return None
         if gain <= TOLERANCE * loss:
             return line + step

@@ -48,14 +48,14 @@ def mean_costs(counts: Counts, costs: Floats) -> Floats:
 
 def best_cuts(ranking: Ranking, probabilities: Floats, beta: float, costs: Floats | None) -> dict[str, int]:
     """For each aim, the best of the cuts that a threshold can make. Of equals, the highest threshold."""
-    merits = {"f_beta": f_score(ranking.tp, ranking.flagged, ranking.totals[0], beta), "youden_j": ranking.youden}
-    if costs is not None:
-        merits["cost"] = (costs[0, 1] - costs[1, 1]) * ranking.tp - (costs[1, 0] - costs[0, 0]) * ranking.fp
     # Steps with different log-odds can round to one probability, and no threshold is above 1.
     possible = np.concatenate([[probabilities[0] < 1], probabilities[1:] < probabilities[:-1], [True]])
-    cuts = {"cost": np.flatnonzero(possible)} if costs is not None else {}
-    possible[0] = False  # flagging nobody can be cheapest, but has no precision
-    return {
-        aim: int(cuts[aim][merit[cuts[aim]].argmax()] if aim in cuts else np.where(possible, merit, -np.inf).argmax())
-        for aim, merit in merits.items()
-    }
+
+    def best(merits: Floats, least: int) -> int:
+        return least + int(np.where(possible[least:], merits[least:], -np.inf).argmax())
+
+    cuts = {"f_beta": best(f_score(ranking.tp, ranking.flagged, ranking.totals[0], beta), 1)}
+    cuts["youden_j"] = best(ranking.youden, 1)
+    if costs is not None:  # the one aim for which flagging nobody can be best
+        cuts["cost"] = best((costs[0, 1] - costs[1, 1]) * ranking.tp - (costs[1, 0] - costs[0, 0]) * ranking.fp, 0)
+    return cuts

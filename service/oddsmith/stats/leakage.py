@@ -20,7 +20,7 @@ def splits_classes(numbers: Floats, labels: Integers) -> Flags:
     if len(ranges) < 2:
         return np.zeros(len(numbers), bool)
     ends = np.sort(np.array(ranges), axis=0)
-    return (ends[:-1, 1] < ends[1:, 0]).all(axis=0)
+    return np.logical_and.reduce(ends[:-1, 1] < ends[1:, 0])
 
 
 def names_classes(codes: Integers, labels: Integers) -> bool:
@@ -32,4 +32,4 @@ def names_classes(codes: Integers, labels: Integers) -> bool:
     rows = counts.sum(axis=1)
     by_chance = 1 - sizes @ (sizes - 1) / (len(labels) * (len(labels) - 1))
     differing = np.where(rows > 1, 1 - np.vecdot(counts, counts - 1) / np.maximum(rows * (rows - 1), 1), by_chance)
-    return bool(rows @ differing <= (1 - EXPLAINED) * by_chance * len(labels))
+    return bool((rows * differing).sum() <= (1 - EXPLAINED) * by_chance * len(labels))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.stats.arrays import Z_95, Floats, Integers
+from oddsmith.stats.averages import sums_by
 
 
 class Counts(NamedTuple):
@@ -51,8 +52,7 @@ def f_score(tp: Floats, flagged: Floats, positives: Floats | float, beta: float)
 
 def confusion_matrix(actual: Integers, predicted: Integers, weights: Floats | None, classes: int) -> Floats:
     """Actual by predicted."""
-    cells = np.bincount(actual * classes + predicted, weights, classes * classes)
-    return cells.reshape(classes, classes).astype(np.float64)
+    return sums_by(actual * classes + predicted, weights, classes * classes).reshape(classes, classes)
 
 
 def matthews(confusion: Floats) -> float:

@@ -7,6 +7,7 @@ from math import nan, sqrt
 import numpy as np
 
 from oddsmith.stats.arrays import Z_95, Flags, Floats, Indices, Integers
+from oddsmith.stats.averages import dot, sums_by
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Ranking:
         starts = np.flatnonzero(begins)
         if len(starts) < len(order):
             steps = begins.cumsum() - 1
-            scores, positives, negatives = scores[starts], np.bincount(steps, positives), np.bincount(steps, negatives)
+            scores, positives, negatives = scores[starts], sums_by(steps, positives), sums_by(steps, negatives)
         return cls(order, starts, scores, positives, negatives, running_total(positives), running_total(negatives))
 
     @property
@@ -60,12 +61,12 @@ class Ranking:
 
     @cached_property
     def auc(self) -> float:
-        return min(float(self.negatives @ self._placements[1]) / self.totals[1], 1.0) if self.has_both else nan
+        return min(dot(self.negatives, self._placements[1]) / self.totals[1], 1.0) if self.has_both else nan
 
     @property
     def average_precision(self) -> float:
         positives = self.totals[0]
-        return min(float(self.positives @ (self.tp[1:] / self.flagged[1:])) / positives, 1.0) if positives else nan
+        return min(dot(self.positives, self.tp[1:] / self.flagged[1:]) / positives, 1.0) if positives else nan
 
     @cached_property
     def youden(self) -> Floats:
@@ -86,7 +87,7 @@ class Ranking:
         if min(self.totals) <= 1:
             return nan, nan
         sides = zip((self.positives, self.negatives), self._placements, self.totals, strict=True)
-        variance = sum(float(weights @ np.square(placed - self.auc)) / n / (n - 1) for weights, placed, n in sides)
+        variance = sum(dot(weights, np.square(placed - self.auc)) / n / (n - 1) for weights, placed, n in sides)
         return max(self.auc - Z_95 * sqrt(variance), 0.0), min(self.auc + Z_95 * sqrt(variance), 1.0)
 
     def influences(self, positive: Flags) -> Floats:

@@ -112,7 +112,7 @@ def _averaged(per_class: list[Measures], scored: Scored) -> Measures:
     """Averages leave out the classes where a figure is undefined."""
     for each in per_class:
         each.metrics["recall"] = each.metrics["sensitivity"]
-    metrics = {}
+    metrics: dict[str, float] = {}
     for name in (name for name in AVERAGED if name in per_class[0].metrics):
         values = np.array([each.metrics[name] for each in per_class])
         support = scored.class_weights if name in ("roc_auc", "average_precision") else scored.confusion.sum(axis=1)

@@ -10,11 +10,13 @@ from oddsmith.tables import ReadOptions
 
 MAX_COMPARED = 20
 
+ClassColumns = dict[Label, str]
+
 
 class EvaluateOptions(ReadOptions):
     target: str | None = None
     """The label column. By default, the model's."""
-    scores: str | Annotated[list[str], Field(min_length=1, max_length=MAX_COMPARED)] | dict[str, str] | None = None
+    scores: str | Annotated[list[str], Field(min_length=1, max_length=MAX_COMPARED)] | ClassColumns | None = None
     """In place of a model: a column of the positive class's probabilities, a list of such columns to compare, or
     `{CLASS: column}` for every class."""
     positive: Label | None = None

@@ -8,7 +8,8 @@ import numpy as np
 from oddsmith.modeling.decisions import Outcome, Rule, of_class
 from oddsmith.modeling.evaluation.answers import Confusion, as_count
 from oddsmith.schemas import Label
-from oddsmith.stats.arrays import Floats, Indices, Integers
+from oddsmith.stats.arrays import Floats, Indices
+from oddsmith.stats.averages import sums_by
 from oddsmith.stats.metrics import confusion_matrix
 from oddsmith.stats.ranking import Ranking, log_odds
 
@@ -18,7 +19,7 @@ class Scored:
     """One row or more, each with a label and a weight above 0."""
 
     classes: list[Label]
-    labels: Integers
+    labels: Indices
     weights: Floats | None
     rule: Rule
     outcome: Outcome
@@ -46,7 +47,7 @@ class Scored:
 
     @cached_property
     def class_weights(self) -> Floats:
-        return np.bincount(self.labels, self.weights, len(self.classes)).astype(np.float64)
+        return sums_by(self.labels, self.weights, len(self.classes))
 
     def rank(self, label: int) -> Ranking:
         outcome = self.outcome

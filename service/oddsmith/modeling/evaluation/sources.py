@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.modeling.decisions import SHARE_TOLERANCE, Decision, choose_decision
-from oddsmith.modeling.evaluation.options import MAX_COMPARED, EvaluateOptions
+from oddsmith.modeling.evaluation.options import MAX_COMPARED, ClassColumns, EvaluateOptions
 from oddsmith.modeling.evaluation.scored import Scored
 from oddsmith.modeling.evaluation.truth import Truth, other_class, read_truth
 from oddsmith.modeling.examples import positive_class
@@ -127,7 +127,7 @@ def _two_classes(table: Table, target: str, positive: Label | None) -> tuple[lis
 
 
 def _from_class_columns(
-    scores: dict[str, str], table: Table, target: str, options: EvaluateOptions
+    scores: ClassColumns, table: Table, target: str, options: EvaluateOptions
 ) -> tuple[Truth, Iterator[Candidate]]:
     classes, labels = read_target(table, target)
     columns = {find_label(label, classes, "scores"): table.find(name) for label, name in scores.items()}

@@ -16,7 +16,7 @@ from oddsmith.tables.columns import MISSING
 class Truth:
     target: str
     classes: list[Label]
-    labels: Integers
+    labels: Indices
     """Of the rows that count, as are `weights`."""
     weights: Floats | None
     weights_column: str | None
@@ -51,6 +51,7 @@ def read_truth(table: Table, target: str, classes: list[Label], labels: Integers
             f"No row has both a label in '{target}' and a weight above 0, so there is nothing to evaluate.",
             [Place(column=target)],
         )
+    labels = labels.astype(np.intp)
     if not left_out.any():
         return Truth(target, classes, labels, weights, name, None, weightless, unlabeled)
     used = np.flatnonzero(~left_out)

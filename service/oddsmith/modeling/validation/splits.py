@@ -13,6 +13,7 @@ from oddsmith.modeling.validation.answers import Method, Scheme
 from oddsmith.modeling.validation.options import CvOptions
 from oddsmith.schemas import Label, label_text
 from oddsmith.stats.arrays import Floats, Indices, Integers
+from oddsmith.stats.averages import sums_by
 from oddsmith.stats.folds import UNTESTED, cut_periods, deal, deal_counts, deal_groups, members
 from oddsmith.tables import Table, read_column, read_labels
 from oddsmith.tables.columns import MISSING, Values
@@ -56,7 +57,7 @@ class Split:
         kept = self.folds < fold if self.forward else self.folds != fold
         if self.weights is None:
             return self.examples.take(self.rows[kept])
-        weights = np.bincount(self.rows[kept], self.weights[kept])
+        weights = sums_by(self.rows[kept], self.weights[kept])
         rows = np.flatnonzero(weights)
         return replace(self.examples.take(rows), weights=weights[rows])
 
@@ -71,6 +72,15 @@ class Plan:
     """Of the folds, where a column names them."""
     frequencies: bool
     """Whether a row stands for as many observations as its weight."""
+
+    @property
+    def fold_count(self) -> int:
+        return sum(len(split.members) for split in self.splits)
+
+    @property
+    def single_rows(self) -> bool:
+        """Whether every fold tests one row."""
+        return self.fold_count == sum(len(split.tested) for split in self.splits)
 
 
 def plan_folds(table: Table, examples: Examples, options: CvOptions) -> Plan:
@@ -125,7 +135,7 @@ def _in_parts(examples: Examples, rows: Indices, folds: Integers, copies: Intege
 def _by_row(examples: Examples, folds: int | float, frequencies: bool, random: Generator) -> Split:
     labels, labelled = examples.labels, examples.labels != MISSING
     if not frequencies or examples.weights is None:
-        _check_count(folds, np.count_nonzero(labelled), "rows with a label", "folds")
+        _check_count(folds, int(labelled.sum()), "rows with a label", "folds")
         return _whole_rows(examples, _deal_labelled(labels, folds, random))
     _check_count(folds, examples.class_weights.sum(), "rows with a label, counting their weights", "folds")
     copies, width = examples.weights.astype(np.int64), max(int(folds), 1) + 1
@@ -147,7 +157,7 @@ def _deal_labelled(labels: Integers, folds: int | float, random: Generator) -> I
 
 def _leave_one_out(examples: Examples, frequencies: bool) -> Split:
     labelled, weights = examples.labels != MISSING, examples.weights
-    _check_fits(np.count_nonzero(labelled), examples)
+    _check_fits(int(labelled.sum()), examples)
     folds = np.where(labelled, labelled.cumsum() - 1, UNTESTED)
     if not frequencies or weights is None:
         return _whole_rows(examples, folds)
@@ -175,14 +185,14 @@ def _forward(table: Table, examples: Examples, name: str, folds: int | float, fr
     times, periods = np.unique(_complete(table, name, values, examples), return_inverse=True)
     _check_count(folds, len(times) - (folds >= 1), f"times in '{name}'" + " after the first" * (folds >= 1), "time")
     _check_fits(int(folds), examples)
-    sizes = np.bincount(periods, examples.weights if frequencies else None).astype(np.float64)
+    sizes = sums_by(periods, examples.weights if frequencies else None)
     return replace(_whole_rows(examples, cut_periods(sizes, folds)[periods]), forward=True)
 
 
 def _read_groups(table: Table, name: str, examples: Examples) -> tuple[list[Label], Integers]:
     labels, codes = read_labels(table, name, examples.recipe.columns.get(name))
-    present, codes = np.unique(_complete(table, name, codes, examples), return_inverse=True)
-    return [labels[code] for code in present], codes
+    present, groups = np.unique(_complete(table, name, codes, examples), return_inverse=True)
+    return [labels[code] for code in present], groups
 
 
 def _complete(table: Table, name: str, values: Values, examples: Examples) -> Values:

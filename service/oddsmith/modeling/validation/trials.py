@@ -12,7 +12,7 @@ from oddsmith.modeling.evaluation.scored import Scored
 from oddsmith.modeling.evaluation.undefined import Undefined
 from oddsmith.modeling.validation.splits import Plan, Split
 from oddsmith.stats.arrays import Floats
-from oddsmith.stats.averages import average, variance_of_mean
+from oddsmith.stats.averages import average, sums_by, variance_of_mean
 
 
 @dataclass(frozen=True)
@@ -64,16 +64,16 @@ def pool(plan: Plan, rule: Rule, log_probabilities: list[Floats]) -> Scored:
     weights = [split.tested_weights[split.tested] for split in splits if split.tested_weights is not None]
     return Scored(
         classes=splits[0].examples.classes,
-        labels=np.concatenate([split.labels[split.tested] for split in splits]),
+        labels=np.concatenate([split.labels[split.tested] for split in splits], dtype=np.intp),
         weights=np.concatenate(weights) if weights else None,
         rule=rule,
         outcome=rule.decide(np.concatenate(log_probabilities)),
     )
 
 
-def measure_folds(plan: Plan, pooled: Scored, undefined: Undefined) -> Trial:
-    folds, samples, start = [], [], 0
-    single_rows = all(len(split.members) == len(split.tested) for split in plan.splits)
+def measure_folds(plan: Plan, pooled: Scored, undefined: Undefined, *where: str) -> Trial:
+    """Folds of one row have only the figures that a row has, and are measured all at once."""
+    folds, samples, start, single_rows = [], [], 0, plan.single_rows
     for repeat, split in enumerate(plan.splits):
         span = slice(start, start + len(split.tested))
         start = span.stop
@@ -85,18 +85,18 @@ def measure_folds(plan: Plan, pooled: Scored, undefined: Undefined) -> Trial:
             of_copies = plan.frequencies and plan.scheme.method == "leave_one_out" and plan.groups is None
             folds.append(Units(in_order, sizes[order], of_copies))
         else:
-            where = f"repeat {repeat + 1} " * (len(plan.splits) > 1)
+            which = [f"repeat {repeat + 1}"] * (len(plan.splits) > 1)
             parts = (pooled.take(positions + span.start) for positions in split.members.values())
-            folds.append(_measured(parts, undefined, where))
+            folds.append(_measured(parts, undefined, *where, *which))
         samples.append(folds[-1] if plan.scheme.folds > 1 else _by_group(rows, plan, split))
     return Trial(folds, samples)
 
 
-def _measured(folds: Iterator[Scored], undefined: Undefined, where: str) -> Units:
+def _measured(folds: Iterator[Scored], undefined: Undefined, *where: str) -> Units:
     measured, sizes = [], []
     for number, scored in enumerate(folds, 1):
         measures = measure(scored, Wanted())
-        undefined.note(measures, scored.classes, f"{where}fold {number}")
+        undefined.note(measures, scored.classes, *where, f"fold {number}")
         measured.append(measures.metrics)
         sizes.append(scored.total)
     return Units({name: np.array([each[name] for each in measured]) for name in measured[0]}, np.array(sizes))
@@ -111,8 +111,6 @@ def _by_group(rows: Units, plan: Plan, split: Split) -> Units:
     def means(values: Floats) -> Floats:
         counted = ~np.isnan(values)
         with np.errstate(invalid="ignore"):
-            return np.bincount(groups, np.where(counted, values, 0) * rows.sizes) / np.bincount(
-                groups, counted * rows.sizes
-            )
+            return sums_by(groups, np.where(counted, values, 0) * rows.sizes) / sums_by(groups, counted * rows.sizes)
 
-    return Units({name: means(values) for name, values in rows.figures.items()}, np.bincount(groups, rows.sizes))
+    return Units({name: means(values) for name, values in rows.figures.items()}, sums_by(groups, rows.sizes))
