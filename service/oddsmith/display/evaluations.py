@@ -41,7 +41,7 @@ PSI_VERDICTS = ((0.25, "large shift"), (0.1, "some shift"))
 
 
 def describe_evaluation(report: Evaluation) -> Document:
-    best = report.thresholds and report.thresholds.best
+    accepted, best = report.accepted, report.thresholds.best if report.thresholds else None
     return Document.of(
         f"Evaluation {stored_name(report, 'id') or ''}".strip(),
         subject_facts(report),
@@ -49,9 +49,9 @@ def describe_evaluation(report: Evaluation) -> Document:
         *(comparison_grids(report.comparison) if report.comparison else ()),
         confusion_grid(report.confusion),
         metric_grid(report),
-        report.accepted and metric_grid(report.accepted, f"On {wording.counted(report.accepted.rows, 'accepted row')}"),
+        metric_grid(accepted, f"On {wording.counted(accepted.rows, 'accepted row')}") if accepted else None,
         class_grid(report.per_class) if report.per_class else None,
-        best and best_threshold_grid(best),
+        best_threshold_grid(best) if best else None,
         segment_grid(report.segments, report.by or "") if report.segments else None,
         drift_grid(report.drift) if report.drift else None,
     )

@@ -47,11 +47,11 @@ def describe_model(summary: ModelSummary) -> Document:
         coefficient_grid(summary.coefficients) if summary.coefficients else None,
         *(parameter_grids(summary.parameters) if summary.parameters else ()),
         fit_facts(summary.fit, summary.tuning),
-        summary.selection and selection_grid(summary.selection),
+        selection_grid(summary.selection) if summary.selection else None,
         column_test_grid(summary.column_tests) if summary.column_tests else None,
         marginal_effect_grid(summary.marginal_effects) if summary.marginal_effects else None,
         inflation_grid(summary.vif) if summary.vif else None,
-        summary.covariance and covariance_grid(summary.covariance),
+        covariance_grid(summary.covariance) if summary.covariance else None,
         dropped_grid(summary.dropped) if summary.dropped else None,
     )
 
@@ -67,14 +67,15 @@ def setting_facts(summary: ModelSummary) -> Facts:
             "Rows": rows_text(summary.rows),
             "Weights": summary.weights,
             "Offset": summary.offset,
-            "Decision": summary.decision and wording.options_text(summary.decision),
+            "Decision": wording.options_text(summary.decision) if summary.decision else None,
             "Aliases": ", ".join(stored_name(summary, "aliases") or ()),
         },
     )
 
 
 def coefficient_grid(coefficients: Sequence[Coefficient]) -> Grid:
-    return _estimate_grid("Coefficients", coefficients, figures("Odds ratio", (c.odds_ratio for c in coefficients)))
+    ratios = figures("Odds ratio", (row.odds_ratio for row in coefficients), wording.ratio)
+    return _estimate_grid("Coefficients", coefficients, ratios)
 
 
 def marginal_effect_grid(effects: Sequence[Estimate]) -> Grid:
@@ -93,9 +94,9 @@ def _estimate_grid(title: str, rows: Sequence[Estimate], *more: Column | None) -
         figures("z", (row.z for row in rows), _z),
         figures("p", (row.p_value for row in rows), p_value),
         marks,
-        *more,
         figures("2.5%", (row.ci_low for row in rows)),
         figures("97.5%", (row.ci_high for row in rows)),
+        *more,
         note=wording.STARS_LEGEND if marks else "",
         stub=2 if classes else 1,
     )
@@ -124,7 +125,7 @@ def fit_facts(fit: FitStatistics, tuning: Tuning | None = None) -> Facts:
             "Parameters": number(fit.parameters),
             "Iterations": number(fit.iterations) if fit.iterations else None,
             "Standard errors": None if fit.standard_errors == "model" else fit.standard_errors,
-            "Penalty strength": tuning and f"{number(tuning.strength)}, the best over {tuning.folds} folds",
+            "Penalty strength": f"{number(tuning.strength)}, the best over {tuning.folds} folds" if tuning else None,
         },
     )
 

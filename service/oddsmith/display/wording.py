@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from math import floor, log10
 from typing import Any
 
 from pydantic import BaseModel
@@ -21,6 +22,7 @@ _METRIC_NAMES = {
     "tn": "True negatives",
     "log_loss_total": "Total log loss",
     "brier": "Brier score",
+    "youden_j": "Youden's J",
 }
 _METRIC_WORDS = {"roc": "ROC", "auc": "AUC", "mcc": "MCC", "ks": "KS", "f1": "F1", "gini": "Gini", "f-beta": "F-beta"}
 
@@ -36,6 +38,13 @@ def number(value: float | None) -> str:
     if not 1e-4 <= abs(value) < 1e9:
         return f"{value:.3e}"
     return f"{value:,.2f}" if abs(value) >= 100 else f"{value:#.4g}"
+
+
+def ratio(value: float | None) -> str:
+    """With the digits that it takes to show how far from 1 it is, as for the odds of one more dollar."""
+    if value is None or not 1e-10 < abs(value - 1) < 0.01:
+        return number(value)
+    return f"{value:.{1 - floor(log10(abs(value - 1)))}f}"
 
 
 def p_value(value: float | None) -> str:

@@ -1,0 +1,119 @@
+"""The client's methods that the commands use, on a store in this process, through the server's own operations."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from oddsmith.modeling.comparison import Comparison
+from oddsmith.modeling.model import Model
+from oddsmith.modeling.prediction import predict
+from oddsmith.modeling.sampling import sample
+from oddsmith.modeling.sql import DialectName
+from oddsmith.operations import aliases, datasets, evaluations, models
+from oddsmith.operations.naming import Ref
+from oddsmith.operations.schemas import (
+    Alias,
+    AliasMove,
+    CompareRequest,
+    Dataset,
+    DatasetEntry,
+    EvaluationEntry,
+    ModelEntry,
+    PredictRequest,
+    SampleRequest,
+    StoredCrossValidation,
+    StoredEvaluation,
+    StoredModel,
+)
+from oddsmith.operations.store import Store
+from oddsmith.operations.tasks import compute
+from oddsmith.operations.work import Kind, Work, perform
+from oddsmith.progress import Progress
+from oddsmith.tables import Format, Payload, read_table, write_table
+
+EVERY_ITEM = 10**9
+
+
+class LocalStore:
+    def __init__(self, store: Store, on_progress: Progress) -> None:
+        self._store = store
+        self._compute = partial(compute, progress=on_progress)
+
+    def train(self, table: Payload | None, **options: Any) -> StoredModel:
+        return StoredModel.model_validate_json(self._perform("train", table, options))
+
+    def evaluate(self, model: str | list[str] | None, table: Payload | None, **options: Any) -> StoredEvaluation:
+        return StoredEvaluation.model_validate_json(self._perform("evaluate", table, {**options, "model": model}))
+
+    def cross_validate(self, table: Payload | None, **options: Any) -> StoredCrossValidation:
+        return StoredCrossValidation.model_validate_json(self._perform("cv", table, options))
+
+    def create_dataset(self, table: Payload, **options: Any) -> Dataset:
+        return Dataset.model_validate_json(self._perform("dataset", table, options))
+
+    def import_model(self, model: Payload, **options: Any) -> StoredModel:
+        return StoredModel.model_validate_json(self._perform("import", model, options))
+
+    def predict_as(self, format: Format, /, model: str, table: Payload | None, **options: Any) -> bytes:
+        version, fitted = self._store.cache.load(model)
+        with datasets.open_table(self._store, {**options, "model": model}, table) as (given, source):
+            request = PredictRequest.parse(given)
+            predictions = predict(fitted, read_table(source, request, self._store.limits), request)
+            return predictions.to_json(version) if format == "json" else write_table(predictions.frame(version), format)
+
+    def sample(self, model: str, **options: Any) -> pl.DataFrame:
+        request = SampleRequest.parse({**options, "model": model})
+        return sample(self._store.cache.load(model)[1], request, self._store.limits)
+
+    def compare(self, refs: Sequence[str]) -> Comparison:
+        return models.compare_models(self._store, CompareRequest.parse({"models": refs}).models)
+
+    def list_models(self, name: str | None, limit: int | None) -> list[ModelEntry]:
+        return models.list_models(self._store, name, limit or EVERY_ITEM).items
+
+    def get_model(self, model: str) -> StoredModel:
+        return models.get_model(self._store, model)
+
+    def delete_model(self, model: str) -> str:
+        return models.delete_model(self._store, model)
+
+    def export_model(self, model: str) -> Model:
+        return self._store.cache.load(model)[1]
+
+    def export_sql(self, model: str, dialect: DialectName, table: str) -> str:
+        return models.export_sql(self._store, model, dialect, table)[1]
+
+    def promote(self, model: str, alias: str, *, expect: int | None) -> Alias:
+        name, version, _ = Ref.parse(*models.resolve_models(self._store, [model]))
+        assert version is not None
+        return aliases.set_alias(self._store, name, alias, version, lambda current: expect in (None, current or 0))
+
+    def alias_history(self, name: str, alias: str, limit: int | None) -> list[AliasMove]:
+        return aliases.alias_history(self._store, name, alias, limit or EVERY_ITEM).items
+
+    def delete_alias(self, name: str, alias: str) -> None:
+        aliases.delete_alias(self._store, name, alias)
+
+    def list_evaluations(self, model: str | None, limit: int | None) -> list[EvaluationEntry]:
+        return evaluations.list_evaluations(self._store, model, limit or EVERY_ITEM).items
+
+    def get_evaluation(self, id: str) -> StoredEvaluation | StoredCrossValidation:
+        return evaluations.get_evaluation(self._store, id)
+
+    def delete_evaluation(self, id: str) -> None:
+        evaluations.delete_evaluation(self._store, id)
+
+    def list_datasets(self, limit: int | None) -> list[DatasetEntry]:
+        return datasets.list_datasets(self._store, limit or EVERY_ITEM).items
+
+    def get_dataset(self, id: str) -> Dataset:
+        return datasets.get_dataset(self._store, id)
+
+    def delete_dataset(self, id: str) -> None:
+        datasets.delete_dataset(self._store, id)
+
+    def _perform(self, kind: Kind, table: Payload | None, options: dict[str, Any]) -> str:
+        key = options.pop("idempotency_key", None)
+        return perform(self._store, Work(kind, options, table, key), self._compute).body

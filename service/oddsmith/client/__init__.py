@@ -1,0 +1,5 @@
+"""A server's API, from Python."""
+
+from oddsmith.client.client import Client
+
+__all__ = ["Client"]

@@ -1,0 +1,138 @@
+"""A table and its options as the body of a request, which the server reads as the library would read the table."""
+
+import datetime
+import decimal
+import io
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import polars as pl
+from pydantic_core import to_jsonable_python
+
+from oddsmith.errors import InvalidInput
+from oddsmith.limits import Limits
+from oddsmith.operations.schemas import DatasetIdentity
+from oddsmith.progress import Progress
+from oddsmith.tables import MEDIA_TYPES, Payload, Table, TableSource, read_table, write_table
+from oddsmith.tables.payload import opened, size_of
+from oddsmith.tables.reading import _file as file_payload
+from oddsmith.tables.table import Cells
+
+Source = TableSource | DatasetIdentity | None
+"""A table, a stored one, or None beside the option `dataset`."""
+Parts = dict[str, Any]
+"""Keyword arguments for httpx."""
+
+CHUNK_BYTES = 1024**2
+_UNLIMITED = Limits(**dict.fromkeys(Limits.model_fields, 2**62))
+"""The limits that count are the server's."""
+
+
+def plain_options(options: Mapping[str, Any], source: Source = None) -> dict[str, Any]:
+    """The options in JSON's types, without those that are None."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(source, DatasetIdentity):
+        given["dataset"] = source.id
+    try:
+        return to_jsonable_python(given, fallback=_as_list)
+    except (ValueError, AttributeError):
+        raise InvalidInput("invalid_option", "Options hold text, numbers, booleans, lists and dicts.") from None
+
+
+def _as_list(array: Any) -> Any:
+    return array.to_list() if isinstance(array, pl.Series) else array.tolist()
+
+
+@contextmanager
+def table_body(source: Source, options: dict[str, Any], on_upload: Progress, *, fits: bool = False) -> Iterator[Parts]:
+    """Records go as JSON, which knows an absent cell from a null; frames as Arrow; and files as they are.
+
+    `fits` says that the request takes the option `columns`.
+    """
+    if source is None or isinstance(source, DatasetIdentity):
+        yield json_body(options)
+    elif isinstance(source, list | tuple):
+        yield json_body({**options, "data": source})
+    else:
+        payload, options = _as_payload(source, options, fits)
+        fields = {name: value if isinstance(value, str) else json.dumps(value) for name, value in options.items()}
+        with opened(payload.content) as file:
+            upload = _Upload(file, size_of(payload.content), on_upload)
+            yield {"data": fields, "files": {"data": ("table", upload, _media_type(payload))}}
+
+
+def json_body(members: dict[str, Any], **headers: str) -> Parts:
+    try:
+        # Unlike quicker encoders, this one keeps Infinity apart from null, for the server to refuse.
+        content = json.dumps(members, separators=(",", ":"), default=_plain_cell).encode()
+    except (TypeError, ValueError, RecursionError):
+        raise InvalidInput("invalid_table", "Give each record as a dict from column names to single values.") from None
+    return {"content": content, "headers": {"Content-Type": "application/json", **headers}}
+
+
+def _plain_cell(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta | decimal.Decimal | np.datetime64):
+        return str(value) if value == value else None
+    if isinstance(value, np.floating):
+        return float(value)
+    # Anything else is not a single value, which the server says if it needs the column.
+    return value.item() if isinstance(value, np.integer | np.bool_) else []
+
+
+def _media_type(payload: Payload) -> str:
+    media_type = MEDIA_TYPES[payload.format] if payload.format else "application/octet-stream"
+    return f"{media_type}; charset={payload.charset}" if payload.charset else media_type
+
+
+def _as_payload(source: TableSource, options: dict[str, Any], fits: bool) -> tuple[Payload, dict[str, Any]]:
+    if isinstance(source, Payload):
+        return source, options
+    if isinstance(source, str | os.PathLike):
+        return file_payload(Path(source)), options
+    if isinstance(source, pl.DataFrame):
+        source = {series.name: series.to_list() if series.dtype == pl.Object else series for series in source}
+    table = read_table(source, limits=_UNLIMITED)
+    frame = pl.DataFrame({name: _series(cells) for name, cells in table.columns.items()})
+    if fits and (coded := [name for name, cells in table.columns.items() if _is_category_of_integers(cells)]):
+        # Arrow, as Polars writes it, has categories of text alone, and text would sort 10 before 2.
+        frame = frame.with_columns(frame[name].cast(pl.String).cast(pl.Int64) for name in coded)
+        options = {**options, "columns": _declare_categories(table, coded, options.get("columns", {}))}
+    return Payload(write_table(frame, "arrow"), "arrow"), options
+
+
+def _series(cells: Cells) -> pl.Series:
+    if cells.nested is None:
+        return cells.as_sent()
+    return pl.Series([[0] if nested else None for nested in cells.nested])
+
+
+def _is_category_of_integers(cells: Cells) -> bool:
+    return not cells.typed and isinstance(cells.series.dtype, pl.Categorical)
+
+
+def _declare_categories(table: Table, names: list[str], given: dict[str, Any]) -> dict[str, Any]:
+    columns = {table.find(name): column for name, column in given.items()}
+    return columns | {name: {"type": "category", **columns.get(name, {})} for name in names}
+
+
+class _Upload(io.RawIOBase):
+    """A file that says how much of it has been sent. httpx rewinds it for each try."""
+
+    def __init__(self, file: BinaryIO, size: int, progress: Progress) -> None:
+        self._file, self._size, self._progress = file, size, progress
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
+
+    def read(self, _size: int = -1) -> bytes:
+        sent = self._file.tell()
+        self._progress(sent / self._size if sent < self._size else 1.0)
+        # Larger pieces than httpx asks for are much quicker. A file that has grown ends where it was measured.
+        return self._file.read(min(CHUNK_BYTES, self._size - sent))

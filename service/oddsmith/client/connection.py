@@ -1,0 +1,126 @@
+"""Requests to one server: its address and key, retries, and failures as typed errors."""
+
+import random
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from itertools import count
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from oddsmith.errors import InvalidInput, OddsmithError, Unavailable, error_for
+from oddsmith.operations.schemas import Problem
+
+CONNECT_SECONDS = 10
+FIRST_PAUSE_SECONDS = 0.25
+MAX_PAUSE_SECONDS = 60
+"""A server that asks for more patience than this has its refusal raised at once."""
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+BUSY = 429
+PASSING_FAULTS = (BUSY, 502, 503, 504)
+NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+class Connection:
+    def __init__(self, url: str, key: str | None, timeout: float | None, retries: int, http: Mapping[str, Any]) -> None:
+        address = _address(url)
+        self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
+        """Without any password, so that it can be shown."""
+        self._retries = retries
+        defaults: dict[str, Any] = {
+            "timeout": httpx.Timeout(timeout, connect=min(timeout or CONNECT_SECONDS, CONNECT_SECONDS)),
+            "trust_env": address.host not in LOOPBACK,  # a proxy's own localhost is never the one that is meant
+            "verify": address.scheme == "https",  # plain HTTP needs no certificates, and loading them is slow
+        }
+        self._http = httpx.Client(base_url=address, **(defaults | dict(http)))
+        self._http.headers.update(_authorization(key))
+
+    def close(self) -> None:
+        self._http.close()
+
+    def send(self, method: str, path: str, *, repeatable: bool = True, **parts: Any) -> httpx.Response:
+        """The successful answer. A request that is not `repeatable` is sent again only if it surely did nothing."""
+        request = self._http.build_request(method, path, **parts)
+        for attempt in count():
+            try:
+                response = self._http.send(request)
+            except httpx.RequestError as fault:
+                error = self._no_answer(fault)
+                dropped = repeatable and isinstance(fault, httpx.NetworkError | httpx.RemoteProtocolError)
+                may_retry, pause = dropped or isinstance(fault, NEVER_SENT), _backoff(attempt)
+            else:
+                if response.is_success:
+                    break
+                error = self._refusal(response)
+                may_retry = response.status_code in PASSING_FAULTS if repeatable else response.status_code == BUSY
+                pause = max(_retry_after(response), _backoff(attempt))
+            if not may_retry or attempt >= self._retries or pause > MAX_PAUSE_SECONDS:
+                raise error
+            time.sleep(pause)
+        return response
+
+    def ask(self, schema: type[Schema], method: str, path: str, **parts: Any) -> Schema:
+        return self.read(schema, self.send(method, path, **parts).content)
+
+    def read(self, schema: type[Schema], content: bytes) -> Schema:
+        try:
+            return schema.model_validate_json(content)
+        except ValidationError:
+            raise self.stranger(500, "gave an answer that this client cannot read") from None
+
+    def stranger(self, status: int, what: str) -> OddsmithError:
+        detail = f"{self.url} {what}. Check that it is the address of an Oddsmith server of this version."
+        return error_for(status, "unexpected_answer", detail)
+
+    def _refusal(self, response: httpx.Response) -> OddsmithError:
+        with suppress(ValidationError):
+            return error_of(Problem.model_validate_json(response.content))
+        return self.stranger(response.status_code, f"answered {response.status_code} {response.reason_phrase}")
+
+    def _no_answer(self, fault: httpx.RequestError) -> OddsmithError:
+        if isinstance(fault, httpx.TimeoutException) and not isinstance(fault, NEVER_SENT):
+            detail = f"{self.url} did not answer in time. Raise `timeout`, or submit long work as a job."
+            return Unavailable("timed_out", detail)
+        reason = re.sub(r"^\[Errno -?\d+\] ", "", str(fault)).rstrip(".") or type(fault).__name__
+        detail = f"No answer from {self.url}: {reason}. Check the address, and that `oddsmith serve` is running there."
+        return Unavailable("server_unreachable", detail)
+
+
+def error_of(problem: Problem) -> OddsmithError:
+    return error_for(problem.status, problem.code, problem.detail, problem.errors)
+
+
+def _address(url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL, UnicodeError):
+        address = httpx.URL(url.strip() if "://" in url else f"http://{url.strip()}")
+        if address.scheme in ("http", "https") and address.host and (address.port or 0) < 2**16 and not address.query:
+            return address
+    raise InvalidInput("invalid_url", "The server's address is not valid. Give one such as http://localhost:8000.")
+
+
+def _authorization(key: str | None) -> dict[str, str]:
+    # Checked here, since the HTTP library's own complaint would quote the key.
+    if key and not re.fullmatch(r"[ -~]+", key.strip()):
+        raise InvalidInput("invalid_setting", "The key has characters that no key has. Copy it again.")
+    return {"Authorization": f"Bearer {key.strip()}"} if key else {}
+
+
+def _backoff(attempt: int) -> float:
+    """Doubling, and spread out so that clients which failed together do not return together."""
+    return min(FIRST_PAUSE_SECONDS * 2 ** min(attempt, 10), MAX_PAUSE_SECONDS) * random.uniform(0.5, 1)
+
+
+def _retry_after(response: httpx.Response) -> float:
+    header = response.headers.get("retry-after", "").strip()
+    if header.isdecimal():
+        return float(header)
+    with suppress(ValueError, TypeError):
+        return (parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds()
+    return 0
