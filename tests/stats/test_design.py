@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -6,9 +8,9 @@ from oddsmith.stats.curvature import Curvature
 from oddsmith.stats.design import Category, Design
 
 
-def design_and_matrix(rows):
+def design_and_matrix(rows, mean=0):
     random = np.random.default_rng(rows)
-    dense, weights = [random.normal(1e6, 3, rows), random.random(rows) < 0.3], random.random(rows)
+    dense, weights = [random.normal(mean, 3, rows), random.random(rows) < 0.3], random.random(rows)
     categories = [Category(random.integers(0, width + 1, rows), width) for width in (3, 40)]
     means = [np.average(column, weights=weights) for column in dense]
     centered = [column - mean for column, mean in zip(dense, means, strict=True)]
@@ -21,8 +23,10 @@ def design_and_matrix(rows):
 
 @pytest.mark.parametrize("rows", [900, 70_001])
 @pytest.mark.parametrize("weightings", [1, 9])
-def test_products_equal_those_of_the_written_out_matrix(rows, weightings):
-    design, matrix = design_and_matrix(rows)
+@pytest.mark.parametrize(("resident", "mean"), [(True, 1e6), (False, 1e6), (False, 5)])
+def test_products_equal_those_of_the_written_out_matrix(rows, weightings, resident, mean):
+    design, matrix = design_and_matrix(rows, mean)
+    design = design if resident else replace(design, resident=None)
     random = np.random.default_rng(0)
     beta, values = random.normal(size=(2, design.width)), random.random((weightings, rows))
     transposed, grams = design.sweep(lambda b: (b.transposed(values[:, b.rows]), b.grams(values[:, b.rows])))

@@ -205,13 +205,18 @@ def _own_terms(encoding: Encoding, values: Values, weights: Floats | None) -> Pa
     if not encoding.indicator:
         return curves
     gaps = np.isnan(values)
-    return [*(np.where(gaps, _mean(curve, ~gaps, weights), curve) for curve in curves), gaps]
+    return [*(_imputed(curve, gaps, weights) for curve in curves), gaps]
 
 
-def _mean(values: Floats, seen: Flags, weights: Floats | None) -> float:
-    # About one of the values, so that a constant's mean is that constant exactly.
-    anchor = values[seen.argmax()]
-    return anchor + np.average(values[seen] - anchor, weights=None if weights is None else weights[seen])
+def _imputed(values: Floats, gaps: Flags, weights: Floats | None) -> Floats:
+    # The mean is taken about one of the values, so that a constant's mean is that constant exactly.
+    anchor, holes = values[gaps.argmin()], np.flatnonzero(gaps)
+    filled = values - anchor
+    filled[holes] = 0
+    mean = filled.sum() / (len(values) - len(holes)) if weights is None else filled @ weights / (~gaps @ weights)
+    filled[:] = values
+    filled[holes] = anchor + mean
+    return filled
 
 
 def _joint_terms(parts: list[Part], encodings: list[Encoding]) -> Part:

@@ -9,7 +9,7 @@ from oddsmith.modeling.examples import Examples, is_missing
 from oddsmith.modeling.kinds import Logistic, Softmax
 from oddsmith.modeling.kinds.base import Estimator, Fit, HeldOut, Scorer
 from oddsmith.stats.arrays import Floats, Integers
-from oddsmith.stats.threads import in_threads
+from oddsmith.stats.threads import in_threads, single_threaded_blas
 from oddsmith.tables import recode, settle_levels
 from oddsmith.tables.columns import Columns, Dropped, Feature, Values
 
@@ -23,7 +23,8 @@ def default_estimator(examples: Examples) -> Estimator:
 def fit(estimator: Estimator, examples: Examples) -> Fit:
     """Learn everything, from the levels on, from these examples alone. They have every class."""
     settled, constant = _settle(estimator, examples)
-    fitted = estimator.fit(settled)
+    with single_threaded_blas():
+        fitted = estimator.fit(settled)
     return replace(fitted, dropped=constant + fitted.dropped)
 
 
@@ -31,7 +32,8 @@ def hold_out(estimator: Estimator, examples: Examples, folds: Integers) -> HeldO
     """The kind's shortcut to out-of-fold answers. The folds that it leaves undone need `fit`."""
     if examples.recipe.min_count > 1 or examples.recipe.select:
         return None
-    return estimator.hold_out(_settle(estimator, examples)[0], folds)
+    with single_threaded_blas():
+        return estimator.hold_out(_settle(estimator, examples)[0], folds)
 
 
 def score_examples(fitted: Fit, examples: Examples) -> Floats:
@@ -43,9 +45,9 @@ def score_examples(fitted: Fit, examples: Examples) -> Floats:
     return score_columns(fitted.scorer, columns)
 
 
-def row_blocks(scorer: Scorer, rows: int) -> list[range]:
+def row_blocks(scorer: Scorer, rows: int, extra_cells: int = 0) -> list[range]:
     """Runs of rows short enough to score in cache. There is at least one."""
-    size = max(16, BLOCK_CELLS // max(scorer.cells_per_row, 16))
+    size = max(16, BLOCK_CELLS // max(scorer.cells_per_row + extra_cells, 16))
     return [range(start, min(start + size, rows)) for start in range(0, max(rows, 1), size)]
 
 

@@ -41,7 +41,7 @@ class LinearScore(Stored):
         plan = self._plan
         centered = rows.numbers - plan.center
         scores = np.vecdot(centered[:, None], plan.slopes)
-        if np.isnan(scores).any():
+        if np.count_nonzero(np.isnan(scores)):
             gaps = np.isnan(centered)
             centered[gaps] = 0
             scores = np.vecdot(centered[:, None], plan.slopes) + np.vecdot(gaps[:, None], plan.when_missing)

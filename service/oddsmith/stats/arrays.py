@@ -20,4 +20,5 @@ def spread(rows: int, count: int) -> Indices:
         return np.arange(rows)
     steps = np.arange(count)
     jitter = steps * 0.6180339887498949 % 1
-    return np.unique(((steps + jitter) * (rows / count)).astype(np.intp))
+    chosen = ((steps + jitter) * (rows / count)).astype(np.intp)
+    return chosen[np.diff(chosen, prepend=-1) > 0]

@@ -1,6 +1,6 @@
 """Which columns the earlier ones determine, and coordinates in which the others can be fitted accurately."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -32,10 +32,11 @@ class Basis:
         if self.back is None:
             return beta
         dense = self.back.shape[1]
-        by_equation = beta.reshape(len(beta) // len(self.back), len(self.back), -1)
+        by_equation = beta.reshape(len(beta) // self.design.width, self.design.width, -1)
         restored = self.back @ by_equation[:, :dense]
-        restored[:, dense:] += by_equation[:, dense:]
-        return restored.reshape(beta.shape)
+        if self.design.categories:
+            restored[:, dense:] += by_equation[:, dense:]
+        return restored.reshape(-1, *beta.shape[1:])
 
     def covariance(self, covariance: Covariance) -> Covariance:
         return Covariance(covariance.diagonal, self.coefficients(covariance.root))
@@ -93,7 +94,7 @@ def centered_on_bulk(basis: Basis) -> Basis:
         return basis
     change = np.eye(design.width, 1 + len(design.dense))
     change[0, 1:] = -shift * dragged
-    recentered = replace(design, center=np.where(dragged, median, design.center))
+    recentered = design.with_dense(design.dense, np.where(dragged, median, design.center), design.scale)
     return Basis(basis.keep, recentered, basis.coefficients(change))
 
 
@@ -162,4 +163,4 @@ def _replace_columns(basis: Basis, columns: Indices, contrasts: Floats) -> Basis
         dense[column], center[column], scale[column] = residual, 0, 1
     change = np.eye(design.width, 1 + len(dense))
     change[:, columns] = contrasts.T
-    return Basis(basis.keep, replace(design, dense=dense, center=center, scale=scale), basis.coefficients(change))
+    return Basis(basis.keep, design.with_dense(dense, center, scale), basis.coefficients(change))

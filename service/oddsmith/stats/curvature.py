@@ -13,21 +13,29 @@ NO_SPAN = slice(0, 0)
 
 
 class Covariance(NamedTuple):
-    """diag(diagonal) + root root'. Thousands of levels take little room this way, and no variance is negative."""
+    """diag(diagonal) + root root', in which thousands of levels or columns take little room."""
 
     diagonal: Floats
     root: Floats
+    subtracted: int = 0
+    """So many of the last columns of `root` are taken away instead of added."""
+
+    def signed(self, spread: Floats) -> Floats:
+        """`spread`, which has the columns of `root` as its last axis, with the subtracted ones negated."""
+        if not self.subtracted:
+            return spread
+        return np.concatenate([spread[..., : -self.subtracted], -spread[..., -self.subtracted :]], axis=-1)
 
     def variances(self) -> Floats:
-        return self.diagonal + np.vecdot(self.root, self.root)
+        return self.diagonal + np.vecdot(self.signed(self.root), self.root)
 
     def of(self, combinations: Floats) -> Floats:
         """The variance of each row's linear combination of the parameters."""
         spread = combinations @ self.root
-        return np.vecdot(spread, spread) + (combinations * combinations) @ self.diagonal
+        return np.vecdot(self.signed(spread), spread) + (combinations * combinations) @ self.diagonal
 
     def matrix(self) -> Floats:
-        return self.root @ self.root.T + np.diag(self.diagonal)
+        return self.signed(self.root) @ self.root.T + np.diag(self.diagonal)
 
 
 class Curvature:

@@ -21,7 +21,9 @@ MIN_BATCH_ROWS = 16
 Round = Callable[[Point, Curvature], list[Point]]
 
 
-def gradient_descent(objective: Objective, *, patient: bool, max_iterations: int) -> Solution:
+def gradient_descent(
+    objective: Objective, start: Floats | None = None, *, patient: bool = True, max_iterations: int
+) -> Solution:
     """Steps along the whole gradient, of Barzilai and Borwein's length, shortened until the loss falls."""
 
     def descend(point: Point, metric: Curvature) -> list[Point]:
@@ -38,11 +40,17 @@ def gradient_descent(objective: Objective, *, patient: bool, max_iterations: int
             point, length = reached, float(moved @ metric.matrix @ moved) / bend
         return points
 
-    return _in_rounds(objective, descend, GRADIENT_TOLERANCE, patient, max_iterations)
+    return _in_rounds(objective, start, descend, GRADIENT_TOLERANCE, patient, max_iterations)
 
 
 def stochastic_descent(
-    objective: Objective, *, patient: bool, max_iterations: int, seed: int, batch_size: int | None
+    objective: Objective,
+    start: Floats | None = None,
+    *,
+    patient: bool = True,
+    max_iterations: int,
+    seed: int,
+    batch_size: int | None,
 ) -> Solution:
     """Shuffled mini-batches with variance reduction (SVRG). An epoch that does not help is undone."""
     random, rows = np.random.default_rng(seed), objective.design.rows
@@ -69,12 +77,14 @@ def stochastic_descent(
             points.append(point := reached if helped else point)
         return points
 
-    return _in_rounds(objective, descend, SGD_TOLERANCE, patient, max_iterations)
+    return _in_rounds(objective, start, descend, SGD_TOLERANCE, patient, max_iterations)
 
 
-def _in_rounds(objective: Objective, descend: Round, tolerance: float, patient: bool, max_iterations: int) -> Solution:
+def _in_rounds(
+    objective: Objective, start: Floats | None, descend: Round, tolerance: float, patient: bool, max_iterations: int
+) -> Solution:
     """Between rounds the information is formed, to tell how far the optimum is and to decorrelate the columns anew."""
-    point = objective.at(objective.origin(), "expected")
+    point = objective.at(objective.origin() if start is None else start, "expected")
     trace = [point.value]
     while True:
         assert point.hessian is not None

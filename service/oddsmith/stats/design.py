@@ -1,6 +1,6 @@
 """The design matrix X, never formed whole: its products Xb, X'r and X'WX, over blocks of rows."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, combinations, pairwise
@@ -16,6 +16,11 @@ BLOCK_CELLS = 400_000
 MIN_BLOCK_ROWS = 2048
 MAX_BLOCK_ROWS = 32_768
 PROBE_ROWS = 100
+MAX_RESIDENT_CELLS = 12_000_000
+MANY_WEIGHTINGS = 8
+SHARED_PRODUCTS = 128
+TAME_CENTER = 16
+TAME_SCALE = 1e50
 
 
 class Category(NamedTuple):
@@ -35,6 +40,8 @@ class Design:
     categories: list[Category]
     rows: int
     weights: Floats | None
+    resident: Floats | None = None
+    """The intercept and the dense columns written out, which spares every sweep the gathering of them."""
 
     @classmethod
     def standardized(
@@ -51,10 +58,41 @@ class Design:
             weighted = block.weigh(block.dense)
             return weighted.sum(axis=1), np.vecdot(weighted, block.dense)
 
-        first, second = cls(dense, shift, unit, [], rows, weights).sweep(moments)
+        rough = cls(dense, shift, unit, categories, rows, weights)
+        if rows * len(dense) <= MAX_RESIDENT_CELLS:
+            rough = rough.in_memory()
+        first, second = replace(rough, categories=[]).sweep(moments)
         mean = first[1:] / first[0]
         deviation = np.sqrt(np.maximum(second[1:] / first[0] - mean**2, 0))
-        return cls(dense, shift + unit * mean, unit * np.where(deviation == 0, 1, deviation), categories, rows, weights)
+        deviation[deviation == 0] = 1
+        center, scale = shift + unit * mean, unit * deviation
+        if rough.resident is not None:
+            rough.resident[1:] -= ((center - shift) / unit)[:, None]
+            rough.resident[1:] *= 1 / deviation[:, None]
+        return replace(rough, center=center, scale=scale)
+
+    def in_memory(self) -> "Design":
+        """The same design, `resident`."""
+        if self.resident is not None:
+            return self
+        resident = np.empty((1 + len(self.dense), self.rows))
+
+        def fill(block: Block) -> tuple[()]:
+            resident[:, block.rows] = block.dense
+            return ()
+
+        self.sweep(fill)
+        return replace(self, resident=resident)
+
+    def with_dense(self, dense: list[NDArray[Any]], center: Floats, scale: Floats) -> "Design":
+        changed = replace(self, dense=dense, center=center, scale=scale, resident=None)
+        return changed if self.resident is None else changed.in_memory()
+
+    @cached_property
+    def is_tame(self) -> bool:
+        """Whether products can be taken of the columns as given, and centred and scaled after, at no real loss."""
+        ordinary = (self.scale > 1 / TAME_SCALE) & (self.scale < TAME_SCALE)
+        return bool((ordinary & (np.abs(self.center) <= TAME_CENTER * self.scale)).all())
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -98,7 +136,12 @@ class Design:
         if weights is None and self.weights is not None:
             weights = self.weights[rows]
         categories = [Category(codes[rows], width) for codes, width in self.categories]
-        return Design([column[rows] for column in self.dense], self.center, self.scale, categories, len(rows), weights)
+        if self.resident is not None:
+            resident, count = self.resident.take(rows, axis=1), len(self.dense)
+            return Design(list(resident[1:]), np.zeros(count), np.ones(count), categories, len(rows), weights, resident)
+        dense = [column.take(rows) for column in self.dense]
+        taken = Design(dense, self.center, self.scale, categories, len(rows), weights)
+        return taken.in_memory() if len(rows) * len(dense) <= MAX_RESIDENT_CELLS else taken
 
     def select(self, keep: Flags) -> "Design":
         """The columns that `keep` marks, of which the intercept is always one."""
@@ -112,14 +155,15 @@ class Design:
                 recoded = np.concatenate([[0], np.cumsum(kept) * kept]).astype(np.int32)
                 categories.append(Category(recoded[category.codes], int(kept.sum())))
         columns = [self.dense[column] for column in dense]
-        return replace(self, dense=columns, center=self.center[dense], scale=self.scale[dense], categories=categories)
+        resident = None if self.resident is None else self.resident[np.append(0, 1 + dense)]
+        return Design(columns, self.center[dense], self.scale[dense], categories, self.rows, self.weights, resident)
 
     def sweep(self, visit: Callable[["Block"], Sequence[Any]], outputs: int = 1) -> list[Any]:
         """The sums, over all blocks, of what `visit` returns. It works on `outputs` arrays as long as a block."""
         size = min(max(BLOCK_CELLS // (1 + len(self.dense) + 4 * outputs), MIN_BLOCK_ROWS), MAX_BLOCK_ROWS)
         size = min(size, max(64, BLOCK_CELLS // outputs))
         if self.rows <= size:
-            return list(visit(self._whole))
+            return list(visit(self.block(slice(0, self.rows))))
         threads = thread_count()
         blocks = -(-self.rows // (size * threads)) * threads
         edges = [self.rows * block // blocks for block in range(blocks + 1)]
@@ -134,12 +178,12 @@ class Design:
     def block(self, rows: slice) -> "Block":
         return Block(self, rows, np.empty((2, (1 + len(self.dense)) * (rows.stop - rows.start))))
 
-    def linear(self, coefficients: Floats) -> Floats:
+    def linear(self, coefficients: Floats, *, tied: bool = False) -> Floats:
         """Xb over all rows, for each row b of `coefficients`."""
         product = np.empty((len(coefficients), self.rows))
 
         def fill(block: Block) -> tuple[()]:
-            product[:, block.rows] = block.linear(coefficients)
+            product[:, block.rows] = block.linear(coefficients, tied=tied)
             return ()
 
         self.sweep(fill, len(coefficients))
@@ -152,12 +196,17 @@ class Design:
     def unpack(self, packed: Floats) -> Floats:
         """The matrices X'WX from `Block.packed_grams`."""
         count, dense = len(packed), 1 + len(self.dense)
-        corner = packed[:, : dense * dense].reshape(count, dense, dense)
+        at = dense * dense
+        if count < MANY_WEIGHTINGS:
+            corner = packed[:, :at].reshape(count, dense, dense)
+        else:
+            at, places = dense * (dense + 1) // 2, np.zeros((dense, dense), np.intp)
+            places[np.triu_indices(dense)] = np.arange(at)
+            corner = packed.take(np.maximum(places, places.T), axis=1)
         if not self.categories:
             return corner
         grams = np.zeros((count, self.width, self.width))
         grams[:, :dense, :dense] = corner
-        at = dense * dense
         for rows, columns in [(slice(0, dense), slice(dense, self.width)), *combinations(self.spans, 2)]:
             part = grams[:, rows, columns]
             part[:] = packed[:, at : at + part[0].size].reshape(part.shape)
@@ -170,11 +219,6 @@ class Design:
     @cached_property
     def _gram(self) -> Floats:
         return self.unpack(self.sweep(lambda block: [block.packed_grams(block.weigh(np.ones((1, block.size))))])[0])[0]
-
-    @cached_property
-    def _whole(self) -> "Block":
-        # A copy of the design, so that the two do not keep each other alive.
-        return replace(self).block(slice(0, self.rows))
 
 
 def probe_rows(rows: int) -> slice:
@@ -203,21 +247,39 @@ class Block:
         self.design = design
         self.rows = rows
         self.size: int = rows.stop - rows.start
-        shape = (1 + len(design.dense), self.size)
-        self.dense, self._scratch = (part[: shape[0] * shape[1]].reshape(shape) for part in buffer)
-        self.dense[0] = 1
-        for column, center, out in zip(design.dense, design.center, self.dense[1:], strict=True):
-            np.subtract(column[rows], center, out=out)
-        self.dense[1:] *= 1 / design.scale[:, None]
+        self._count = 1 + len(design.dense)
         self._codes = [codes[rows].astype(np.intp) for codes, _ in design.categories]
+        gathered, self._scratch = buffer[:, : self._count * self.size].reshape(2, self._count, self.size)
+        # The dense columns as given, until something needs them standardised.
+        self._raw: Floats | None = None
+        if design.resident is None:
+            np.concatenate([np.ones(self.size), *(column[rows] for column in design.dense)], out=gathered.ravel())
+            self._raw = gathered
+
+    @cached_property
+    def dense(self) -> Floats:
+        """The intercept and the standardised dense columns. Callers do not write to it."""
+        if self.design.resident is not None:
+            return self.design.resident[:, self.rows]
+        dense, self._raw = self._raw, None
+        assert dense is not None
+        dense[1:] -= self.design.center[:, None]
+        dense[1:] *= 1 / self.design.scale[:, None]
+        return dense
 
     def weigh(self, values: Floats) -> Floats:
         weights = self.design.weights
         return values if weights is None else values * weights[self.rows]
 
-    def linear(self, coefficients: Floats) -> Floats:
-        """Xb for each row b of `coefficients`."""
-        product = coefficients[:, : len(self.dense)] @ self.dense
+    def linear(self, coefficients: Floats, *, tied: bool = False) -> Floats:
+        """Xb for each row b of `coefficients`. `tied` is slower, and gives equal rows equal bits."""
+        if tied:
+            product = np.vecdot(coefficients[:, None, : self._count], self.dense.T)
+        elif self._raw is None or not self.design.is_tame:
+            product = coefficients[:, : self._count] @ self.dense
+        else:
+            slopes = coefficients[:, 1 : self._count] / self.design.scale
+            product = np.column_stack([coefficients[:, 0] - slopes @ self.design.center, slopes]) @ self._raw
         for codes, span in zip(self._codes, self.design.spans, strict=True):
             effects = coefficients[:, span.start - 1 : span.stop].copy()
             effects[:, 0] = 0
@@ -226,7 +288,11 @@ class Block:
 
     def transposed(self, values: Floats) -> Floats:
         """X'v for each row v of `values`."""
-        product = values @ self.dense.T
+        if self._raw is None or not self.design.is_tame:
+            product = values @ self.dense.T
+        else:
+            product = values @ self._raw.T
+            product[:, 1:] = (product[:, 1:] - product[:, :1] * self.design.center) / self.design.scale
         if not self._codes:
             return product
         levels = (
@@ -241,19 +307,21 @@ class Block:
 
     def packed_grams(self, weights: Floats) -> Floats:
         """The same, less the zeros within each category. These can be summed before `Design.unpack`."""
-        dense = len(self.dense)
-        corner = np.empty((len(weights), dense, dense))
-        if len(weights) < 8:
-            for gram, root in zip(corner, np.sqrt(weights), strict=True):
-                weighted = np.multiply(self.dense, root, out=self._scratch)
-                np.matmul(weighted, weighted.T, out=gram)
+        if len(weights) < MANY_WEIGHTINGS:
+            weighted = (np.multiply(self.dense, root, out=self._scratch) for root in np.sqrt(weights))
+            packed = np.array([(each @ each.T).ravel() for each in weighted])
         else:
-            # Many weightings share each product of two columns.
-            for column in range(dense):
-                products = np.multiply(self.dense[column:], self.dense[column], out=self._scratch[column:])
-                corner[:, column, column:] = corner[:, column:, column] = weights @ products.T
-        packed = corner.reshape(len(weights), -1)
+            packed = np.hstack([weights @ products.T for products in self._products()])
         return np.hstack([packed, [self._count_levels(row) for row in weights]]) if self._codes else packed
+
+    def _products(self) -> Iterator[Floats]:
+        """Each product of two dense columns, a cacheful at a time, for many weightings to share."""
+        products, filled = np.empty((SHARED_PRODUCTS + self._count, self.size)), 0
+        for at, column in enumerate(self.dense):
+            np.multiply(self.dense[at:], column, out=products[filled : (filled := filled + self._count - at)])
+            if filled >= SHARED_PRODUCTS or at == self._count - 1:
+                yield products[:filled]
+                filled = 0
 
     def _count_levels(self, weights: Floats) -> Floats:
         weighted = np.multiply(self.dense, weights, out=self._scratch)

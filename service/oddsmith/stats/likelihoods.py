@@ -94,12 +94,19 @@ class Multinomial:
         probabilities = np.exp(shifted, out=shifted)
         total = probabilities.sum(axis=0)
         probabilities /= total
-        first, second = self._pairs
-        curvature = probabilities[first] * probabilities[second] if information else None
+        curvature = self._pair_products(probabilities) if information else None
         # p - 1 as minus the sum of the others, which does not cancel.
         probabilities.put(own, 0)
         probabilities.put(own, -probabilities.sum(axis=0))
         return RowTerms((np.log(total) - own_score)[None], probabilities[1:].reshape(eta.shape), curvature)
+
+    def _pair_products(self, probabilities: Floats) -> Floats:
+        products, start = np.empty((len(self._pairs[0]), probabilities.shape[1])), 0
+        for first in range(self.equations):
+            stop = start + self.equations - first
+            np.multiply(probabilities[first], probabilities[first + 1 :], out=products[start:stop])
+            start = stop
+        return products
 
     def hessian(self, grams: Floats) -> Floats:
         width = grams.shape[1]

@@ -15,7 +15,7 @@ Information = Literal["observed", "expected"]
 LinkName = Literal["logit", "probit", "cloglog"]
 
 LARGEST_EXPONENT = 700.0
-LOG_ROOT_TWO_PI = 0.9189385332046728
+ROOT_TWO_PI = (2 * np.pi) ** 0.5
 SIGNS = np.array([-1.0, 1.0])
 
 
@@ -57,7 +57,7 @@ class Logit(Link):
         return float(special.logit(probability))
 
     def log_probabilities(self, eta: Floats) -> Floats:
-        return special.log_expit(eta * SIGNS)
+        return np.minimum(eta * SIGNS, 0.0) - np.log1p(np.exp(-np.abs(eta)))
 
     def terms(self, eta: Floats, labels: Integers, information: Information | None) -> RowTerms:
         sign = 1.0 - 2.0 * labels
@@ -84,18 +84,23 @@ class Probit(Link):
     def terms(self, eta: Floats, labels: Integers, information: Information | None) -> RowTerms:
         sign = 2.0 * labels - 1.0
         margin = eta * sign
-        log_density = -0.5 * margin * margin - LOG_ROOT_TWO_PI
-        loss = -special.log_ndtr(margin)
-        hazard = np.exp(log_density + loss)
+        # One scaled tail area gives the loss and the hazard of the likelier class and of the other, at any distance.
+        half_square, scaled_tail = 0.5 * margin * margin, special.erfcx(np.abs(margin) * 0.5**0.5) / 2
+        bell = np.exp(-half_square)
+        tail = bell * scaled_tail
+        mild, steep = bell / (ROOT_TWO_PI * (1 - tail)), 1 / (ROOT_TWO_PI * scaled_tail)
+        wrong = margin < 0
+        loss = np.maximum(-np.log1p(-tail), (half_square - np.log(scaled_tail)) * wrong)
+        hazard = np.maximum(mild, steep * wrong)
         curvature = None
         if information == "observed":
-            curvature = hazard * np.maximum(hazard + margin, 0)
+            curvature = np.clip(hazard * (hazard + margin), 0, 1)
         elif information == "expected":
-            curvature = hazard * np.exp(log_density - special.log_ndtr(-margin))
+            curvature = mild * steep
         return RowTerms(loss, -sign * hazard, curvature)
 
     def density(self, eta: Floats) -> Density:
-        return Density(-0.5 * eta * eta - LOG_ROOT_TWO_PI, -eta, np.full_like(eta, -1))
+        return Density(-0.5 * eta * eta - np.log(ROOT_TWO_PI), -eta, np.full_like(eta, -1))
 
 
 class ComplementaryLogLog(Link):

@@ -15,7 +15,7 @@ from oddsmith.stats.objective import Objective, Point
 MAX_ITERATIONS = 500
 CHEAP_HESSIAN = 1.0
 TOLERANCE = 1e-8
-LARGE_TABLE_TOLERANCE = 2e-7
+LARGE_TABLE_TOLERANCE = 4e-7
 """On the step from the last Hessian. That step is then taken, so this bounds the error of standard errors alone."""
 ROUNDING_FLOOR = 1e-5
 SAMPLE_TOLERANCE = 2e-2
@@ -66,9 +66,11 @@ class Metric:
         return direction
 
 
-def newton(objective: Objective, *, patient: bool = True, max_iterations: int = MAX_ITERATIONS) -> Solution:
-    """The optimum, from scratch. Unless `patient`, it stops as soon as the optimum seems to be at infinity."""
-    beta, hessian = starting_point(objective)
+def newton(
+    objective: Objective, start: Floats | None = None, *, patient: bool = True, max_iterations: int = MAX_ITERATIONS
+) -> Solution:
+    """The optimum. Unless `patient`, it stops as soon as that seems to be at infinity."""
+    beta, hessian = starting_point(objective) if start is None else (start, None)
     return minimize(objective, beta, hessian, patient=patient, max_iterations=max_iterations)
 
 
@@ -93,20 +95,21 @@ def starting_point(objective: Objective) -> tuple[Floats, Floats]:
 def minimize(
     objective: Objective,
     beta: Floats,
-    guess: Floats | Curvature,
+    guess: Floats | Curvature | None,
     *,
     tolerance: float | None = None,
     patient: bool = True,
     max_iterations: int = MAX_ITERATIONS,
 ) -> Solution:
-    """The optimum, from `beta` and a `guess` at the Hessian.
+    """The optimum, from `beta` and any `guess` at the Hessian.
 
     With no `tolerance`, an exact Hessian has to confirm it. With one, a step that short is enough.
     """
     cheap, confirm = objective.hessian_cost < CHEAP_HESSIAN, tolerance is None
     tolerance = tolerance or (TOLERANCE if cheap else LARGE_TABLE_TOLERANCE)
-    point = objective.at(beta)
-    metric = Metric(objective, guess if isinstance(guess, Curvature) else objective.curvature(guess, point))
+    point = objective.at(beta, "observed" if guess is None else None)
+    if guess is not None:
+        metric = Metric(objective, guess if isinstance(guess, Curvature) else objective.curvature(guess, point))
     trace, last_size, last_exact_size = [point.value], inf, inf
 
     for _ in range(max_iterations):
@@ -124,7 +127,7 @@ def minimize(
         rate = size if exact else min(size / last_size, 0.99) or 1.0
         information: Information | None = None
         if confirm and size * min(rate, 1) < tolerance / 2:
-            information = "expected" if not exact or size > tolerance * 100 else "observed"
+            information = "observed" if point.information == "expected" else "expected"
         elif cheap or _is_stale(metric.age, objective.hessian_cost, size / tolerance, rate):
             information = "observed"
         reached = line_search(objective, point, step, information)
@@ -162,8 +165,9 @@ def runs_away(objective: Objective, point: Point, step: Floats, exact: Curvature
     """Whether the steps stay long although they gain nothing, as they do under separation."""
     if point.loss < objective.least_error:
         return True
-    flat = -float(point.gradient @ step) < 1e-8 * (point.loss + objective.least_error)
-    return exact is not None and (exact.singular or (flat and step_size(step, point.beta) > 1e-3))
+    size = step_size(step, point.beta)
+    flat = size > 1e-3 and -float(point.gradient @ step) < 1e-5 * size**2 * objective.least_error
+    return exact is not None and (exact.singular or flat)
 
 
 def _is_stale(age: int, cost: float, distance: float, rate: float) -> bool:

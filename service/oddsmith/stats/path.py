@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from oddsmith.stats.arrays import Floats
 from oddsmith.stats.newton import minimize
 from oddsmith.stats.objective import Objective, Penalty
+from oddsmith.stats.wide import on_working_set, wants_working_set
 
 STRENGTHS = 30
 PATIENCE = 4
@@ -26,8 +28,11 @@ def weight_unit(objective: Objective) -> float:
     return min(1.0, objective.design.total_weight / objective.design.rows)
 
 
-def cross_validated_path(objective: Objective, unit: Penalty, folds: int, seed: int) -> Path:
-    """From the strongest penalty down, until the held-out loss has clearly passed its least."""
+def cross_validated_path(objective: Objective, folds: int, seed: int) -> Path:
+    """Multiples of the objective's penalty from the strongest down, until the held-out loss has passed its least."""
+    unit = objective.penalty
+    assert unit is not None
+    objective = replace(objective, design=objective.design.in_memory(), penalty=None)
     gradient = objective.at(objective.origin()).gradient
     strengths = _strengths(objective, unit, gradient)
     walks = [_walk(objective, held, unit, strengths) for held in _held_out_weights(objective, gradient, folds, seed)]
@@ -72,10 +77,16 @@ def _walk(objective: Objective, held: Floats, unit: Penalty, strengths: Floats) 
     training = replace(objective, design=replace(objective.design, weights=kept))
     testing = objective.take(np.flatnonzero(held), held[held > 0])
     share = training.design.total_weight / objective.design.total_weight
-    beta, hessian, ridge = training.origin(), objective.hessian_at_origin() * share, np.zeros(objective.size)
+    beta, solve = training.origin(), partial(minimize, guess=None, tolerance=TOLERANCE)
+    hessian, ridge = None, np.zeros(objective.size)
     for strength in strengths:
         penalty = unit.times(strength * share)
-        np.fill_diagonal(hessian, hessian.diagonal() + penalty.ridge - ridge)
-        solution = minimize(replace(training, penalty=penalty), beta, hessian, tolerance=TOLERANCE)
-        beta, hessian, ridge = solution.beta, solution.curvature.matrix, penalty.ridge
+        penalized = replace(training, penalty=penalty)
+        if wants_working_set(penalized):
+            beta = on_working_set(penalized, beta, solve).beta
+        else:
+            hessian = objective.hessian_at_origin() * share if hessian is None else hessian
+            np.fill_diagonal(hessian, hessian.diagonal() + penalty.ridge - ridge)
+            solution = solve(penalized, beta, guess=hessian)
+            beta, hessian, ridge = solution.beta, solution.curvature.matrix, penalty.ridge
         yield float(testing.at(beta).loss)

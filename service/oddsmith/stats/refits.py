@@ -41,7 +41,7 @@ def held_out_predictors(objective: Objective, full: Solution, folds: Integers) -
             predictors[order[batch], 0] = np.vecdot(matrix.T, betas)
         else:
             for part, rows, beta in zip(parts, members[batch], betas, strict=True):
-                predictors[rows] = part.design.linear(beta.reshape(-1, part.design.width)).T
+                predictors[rows] = part.design.linear(beta.reshape(-1, part.design.width), tied=True).T
     return predictors if objective.offset is None else predictors + objective.offset[:, None], done
 
 

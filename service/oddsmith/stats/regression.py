@@ -16,13 +16,14 @@ from oddsmith.stats.collinearity import (
 from oddsmith.stats.newton import Solution, minimize, newton
 from oddsmith.stats.objective import Objective
 from oddsmith.stats.separation import separating_direction
+from oddsmith.stats.wide import on_working_set, wants_working_set
 
 DOUBTFUL_INFLATION = 1e10
 SMALL_PROGRAM = 60
 
 
 class Solver(Protocol):
-    def __call__(self, objective: Objective, *, patient: bool) -> Solution: ...
+    def __call__(self, objective: Objective, start: Floats | None = None, *, patient: bool = True) -> Solution: ...
 
 
 class Separated(Exception):
@@ -49,19 +50,22 @@ def maximum_likelihood(objective: Objective, solver: Solver) -> Solution:
     Under separation Newton's step never shortens, so a short step from a sound Hessian proves that there is one.
     """
     solution = solver(objective, patient=False)
-    curvature = solution.curvature
-    if solution.converged and not curvature.singular:
-        inflation = curvature.inverse.variances() * curvature.matrix.diagonal()
-        if inflation.max() < DOUBTFUL_INFLATION:
+    if _is_certain(solution):
+        return solution
+    if objective.size > SMALL_PROGRAM:
+        # The whole program would be slow, so first try the columns that are running away, and then patience.
+        if _is_flawless(objective, solution):
+            raise Separated(_leading_columns(objective, solution.beta, 0.2))
+        step = solution.curvature.solve(objective.at(solution.beta).gradient)
+        _prove_separation(objective, solution, _leading_columns(objective, step, 1e-4))
+        if _is_certain(solution := solver(objective, solution.beta)):
             return solution
+    _prove_separation(objective, solution, np.ones(objective.design.width, bool))
+    return solution if solution.converged else solver(objective, solution.beta)
 
-    flawless = solution.loss < objective.least_error and objective.offset is None
-    direction = None if flawless and objective.size > SMALL_PROGRAM else separating_direction(objective, solution.beta)
-    if direction is not None:
-        raise Separated(_leading_columns(objective, direction, 1e-6))
-    if flawless:
-        raise Separated(_leading_columns(objective, solution.beta, 0.2))
-    return solution if solution.converged else solver(objective, patient=True)
+
+def penalized_optimum(objective: Objective, solver: Solver) -> Solution:
+    return on_working_set(objective, objective.origin(), solver) if wants_working_set(objective) else solver(objective)
 
 
 def least_loss(objective: Objective, start: tuple[Floats, Floats] | None = None) -> float:
@@ -70,7 +74,7 @@ def least_loss(objective: Objective, start: tuple[Floats, Floats] | None = None)
         solution = newton(objective, patient=False)
     else:
         solution = minimize(objective, *start, tolerance=1e-6, patient=False)
-    return 0.0 if solution.loss < objective.least_error and not solution.converged else solution.loss
+    return 0.0 if _is_flawless(objective, solution) and not solution.converged else solution.loss
 
 
 def null_loss(objective: Objective) -> float:
@@ -78,6 +82,28 @@ def null_loss(objective: Objective) -> float:
     if objective.offset is None:
         return float(-objective.design.total_weight * objective.shares @ np.log(objective.shares))
     return least_loss(replace(objective, penalty=None).select(np.arange(objective.design.width) == 0))
+
+
+def _is_certain(solution: Solution) -> bool:
+    curvature = solution.curvature
+    if not solution.converged or curvature.singular:
+        return False
+    return (curvature.inverse.variances() * curvature.matrix.diagonal()).max() < DOUBTFUL_INFLATION
+
+
+def _is_flawless(objective: Objective, solution: Solution) -> bool:
+    """Whether the coefficients themselves put every row on its own side."""
+    return solution.loss < objective.least_error and objective.offset is None
+
+
+def _prove_separation(objective: Objective, solution: Solution, columns: Flags) -> None:
+    """Raises Separated if a direction in these columns and the intercept separates."""
+    columns = columns | (np.arange(len(columns)) == 0)
+    part = objective.select(columns)
+    direction = separating_direction(part, solution.beta[objective.parameters(columns)])
+    if direction is not None:
+        columns[columns] = _leading_columns(part, direction, 1e-6)
+        raise Separated(columns)
 
 
 def _leading_columns(objective: Objective, direction: Floats, share: float) -> Flags:

@@ -150,3 +150,24 @@ def test_options_that_do_not_go_together_are_refused(options):
     with pytest.raises(InvalidInput) as caught:
         oddsmith.train(D, target="y", **options)
     assert caught.value.code == "invalid_option"
+
+
+def test_a_wide_posterior_is_the_one_in_all_the_columns():
+    table = noise(30, 220)
+    model, columns = train(table, "bayesian_logistic"), one_hot(table)
+    design = np.column_stack([np.ones(30), columns])
+    precision = np.append(0, (columns.std(ddof=0) / 2.5) ** 2)
+    beta = np.array(list(by_term(model).values()))
+    p = special.expit(design @ beta)
+    assert design.T @ (table.y - p) == approx(precision * beta, abs=1e-8)
+    covariance = np.linalg.inv(design.T @ ((p * (1 - p))[:, None] * design) + np.diag(precision))
+    assert list(by_term(model, "std_error").values()) == approx(np.sqrt(covariance.diagonal()))
+    row = np.append(1, np.full(220, 0.1))
+    low = model.predict({name: [0.1] for name in columns}, include=["interval"])["interval_low"][0]
+    assert special.logit(low) == approx(row @ beta - stats.norm.ppf(0.975) * np.sqrt(row @ covariance @ row))
+
+
+@pytest.mark.parametrize("kind", ["l1", "l2"])
+def test_tuning_works_with_more_columns_than_rows(kind):
+    tuning = train(noise(80, 250), penalty=kind).summary.tuning
+    assert min(tuning.log_loss) < tuning.log_loss[0]

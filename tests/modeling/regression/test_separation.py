@@ -98,3 +98,10 @@ def test_the_verdict_is_that_of_the_whole_linear_program(seed, kind):
     labels[:classes] = range(classes)
     model = oddsmith.train({f"x{at}": x for at, x in enumerate(matrix.T)} | {"y": labels}, target="y", estimator=kind)
     assert ("separation" in warned(model)) == is_separated(matrix, labels)
+
+
+@pytest.mark.parametrize("quasi", [False, True])
+def test_separation_is_found_among_many_columns(quasi):
+    random = np.random.default_rng(3)
+    table = oblique(6000, quasi) | {f"x{at}": random.normal(size=6000) for at in range(70)}
+    assert warned(oddsmith.train(table, target="y"))["separation"] == ["a", "b"]

@@ -21,8 +21,9 @@ from oddsmith.stats.likelihoods import Binary
 from oddsmith.stats.newton import Solution
 from oddsmith.stats.objective import Objective, Penalty
 from oddsmith.stats.path import cross_validated_path, weight_unit
-from oddsmith.stats.regression import Separated, Solver, identify, maximum_likelihood
+from oddsmith.stats.regression import Separated, Solver, identify, maximum_likelihood, penalized_optimum
 from oddsmith.stats.separation import has_one_sided_level, separating_columns
+from oddsmith.stats.wide import under_penalty
 
 
 @dataclass(frozen=True)
@@ -156,12 +157,11 @@ class Problem:
             rarest = self.examples.classes[self.examples.class_weights.argmin()]
             detail = f"The class '{rarest}' has one row, so a strength cannot be cross-validated. Give a number."
             raise InvalidInput("class_too_small", detail, [Place(pointer="/estimator/penalty/strength")])
-        strengths, losses = cross_validated_path(self.objective, unit, shrinkage.folds, self.seed)
+        strengths, losses = cross_validated_path(under_penalty(self.objective, unit)[0], shrinkage.folds, self.seed)
         best = strengths[int(np.argmin(losses))]
         tuning = Tuning(folds=shrinkage.folds, strengths=strengths, log_loss=losses, strength=best)
         return replace(self._shrunk(shrinkage.model_copy(update={"strength": best})), tuning=tuning)
 
     def _penalized(self, option: PenaltyOption, penalty: Penalty) -> Estimated:
-        objective = replace(self.objective, penalty=penalty)
-        basis = Basis(np.ones(objective.design.width, bool), objective.design)
-        return Estimated(self.examples, self.terms, objective, basis, self.solver(objective, patient=True), option)
+        objective, basis = under_penalty(self.objective, penalty)
+        return Estimated(self.examples, self.terms, objective, basis, penalized_optimum(objective, self.solver), option)

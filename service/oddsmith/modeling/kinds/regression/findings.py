@@ -80,10 +80,9 @@ class _Table:
         change = np.diag(1 / self._scales)
         change[0] = self._origin
         change = np.kron(np.eye(len(self._equations)), change[self._order])
-        root, diagonal = change @ self._estimated.covariance.root, change**2 @ self._estimated.covariance.diagonal
         prefixes = ["" if label is None else f"{label_text(label)}:" for label in self._equations]
         names = [prefix + name for prefix in prefixes for name in self._names]
-        return CovarianceMatrix(terms=names, matrix=_finite(root @ root.T + np.diag(diagonal)))
+        return CovarianceMatrix(terms=names, matrix=_finite(change @ self._estimated.covariance.matrix() @ change.T))
 
     def _converted(self, standardized: Floats, intercepts: Floats) -> Floats:
         converted = standardized.reshape(len(intercepts), -1) / self._scales
@@ -110,7 +109,9 @@ def _fit_statistics(estimated: Estimated) -> FitStatistics:
     objective, solution = estimated.objective, estimated.solution
     loss, null = solution.loss, null_loss(objective)
     size = (
-        objective.size if objective.lasso is None else np.count_nonzero((solution.beta != 0) | (objective.lasso == 0))
+        estimated.coefficients.size
+        if objective.lasso is None
+        else np.count_nonzero((solution.beta != 0) | (objective.lasso == 0))
     )
     figures: dict[str, Any] = {}
     if estimated.penalty == "none":

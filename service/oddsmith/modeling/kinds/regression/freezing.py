@@ -50,7 +50,8 @@ def freeze(estimated: Estimated) -> Frozen:
     )
     uncertainty = covariance and Uncertainty(
         shift=in_user_units(np.tile(means, len(coefficients)))[0, 1:, 0],
-        diagonal=in_user_units(covariance.diagonal).ravel(),
+        deviations=in_user_units(np.sqrt(covariance.diagonal)).ravel(),
+        subtracted=covariance.subtracted,
         root=in_user_units(covariance.root).reshape(-1, covariance.root.shape[1]),
     )
     return Frozen([terms.features[at] for at in features], score, uncertainty)

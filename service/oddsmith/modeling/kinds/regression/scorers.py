@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 from scipy import special
 
 from oddsmith.modeling.blueprint import Blueprint
@@ -11,6 +12,7 @@ from oddsmith.modeling.kinds.base import Contributions, Scorer
 from oddsmith.modeling.linear import LinearScore
 from oddsmith.modeling.stored import Array, PackedMatrix, Stored, require
 from oddsmith.stats.arrays import Z_95, Floats
+from oddsmith.stats.curvature import Covariance
 from oddsmith.stats.likelihoods import Multinomial
 from oddsmith.stats.links import LINKS, LinkName
 from oddsmith.stats.posterior import averaged_log_probabilities
@@ -20,20 +22,21 @@ ENDS = np.array([-Z_95, Z_95])
 
 
 class Uncertainty(Stored):
-    """diag(diagonal) + root root' is the covariance of the coefficients on 1 and `terms - means + shift`."""
+    """The covariance of the coefficients on 1 and `terms - means + shift`, in the parts that `Covariance` has."""
 
     shift: Array
-    diagonal: Array
+    deviations: Array
+    """The square roots of the diagonal part."""
     root: PackedMatrix
+    subtracted: int = Field(0, ge=0)
 
     def of_scores(self, blueprint: Blueprint, rows: Rows) -> Floats:
         """Rows by equations by equations."""
         terms = np.ones((len(rows.numbers), 1, 1 + len(self.shift)))
         terms[:, 0, 1:] = blueprint.matrix(rows) + self.shift
-        spread = np.matvec(self._roots, terms)
-        covariance = np.vecdot(spread[:, :, None], spread[:, None])
-        covariance[:, 0, 0] += np.vecdot(terms[:, 0] * self.diagonal[: terms.shape[2]], terms[:, 0])
-        return covariance
+        spread, own = np.matvec(self._roots, terms), terms * self.deviations.reshape(-1, terms.shape[2])
+        signed = Covariance(self.deviations, self.root, self.subtracted).signed(spread)
+        return np.vecdot(signed[:, :, None], spread[:, None]) + np.vecdot(own, own)[:, None] * np.eye(own.shape[1])
 
     @cached_property
     def _roots(self) -> Floats:
@@ -46,7 +49,7 @@ class RegressionScorer(Scorer):
 
     @property
     def cells_per_row(self) -> int:
-        return self.score.cells_per_row + (len(self.uncertainty.diagonal) // 4 if self.uncertainty else 0)
+        return self.score.cells_per_row + (len(self.uncertainty.deviations) // 4 if self.uncertainty else 0)
 
     def positive_inputs(self) -> list[int]:
         return self.score.blueprint.logarithms
@@ -57,9 +60,8 @@ class RegressionScorer(Scorer):
         require(equations == classes - 1, "there is not one equation for each class but the first")
         if spread := self.uncertainty:
             size = equations * (terms + 1)
-            require(spread.shift.shape == (terms,) and spread.diagonal.shape == (size,), "bad covariance")
+            require(spread.shift.shape == (terms,) and spread.deviations.shape == (size,), "bad covariance")
             require(spread.root.ndim == 2 and len(spread.root) == size <= spread.root.size, "bad covariance")
-            require((spread.diagonal >= 0).all(), "a variance is negative")
 
     def _additive(self, rows: Rows) -> Contributions:
         """With the first class's score at 0."""
@@ -100,7 +102,7 @@ class BinaryScorer(RegressionScorer):
 
     def _deviation(self, rows: Rows) -> Floats:
         assert self.uncertainty is not None
-        return np.sqrt(self.uncertainty.of_scores(self.score.blueprint, rows)[:, 0])
+        return np.sqrt(np.maximum(self.uncertainty.of_scores(self.score.blueprint, rows)[:, 0], 0))
 
 
 class PosteriorScorer(BinaryScorer):
@@ -112,7 +114,7 @@ class PosteriorScorer(BinaryScorer):
 
     @property
     def cells_per_row(self) -> int:
-        return super().cells_per_row + len(self.uncertainty.diagonal) + 40
+        return super().cells_per_row + len(self.uncertainty.deviations) + 40
 
     def contributions(self, rows: Rows) -> Contributions:
         return Scorer.contributions(self, rows)
