@@ -114,6 +114,14 @@ def test_bodies_too_large_for_the_event_loop(client):
     assert post(client, RECORDS * 2500).json()["predictions"] == post(client).json()["predictions"] * 2500
 
 
+def test_a_table_large_enough_for_a_child_process(client):
+    rows = pl.concat([ROWS] * 2000).with_columns(padding=pl.lit("x" * 1000))
+    answer = raw(client, rows.write_ndjson(), "application/x-ndjson")
+    assert answer.json()["predictions"] == post(client).json()["predictions"] * 2000
+    refusal = raw(client, rows.drop("age").write_ndjson(), "application/x-ndjson")
+    assert refusal.json()["code"] == "missing_column"
+
+
 def test_many_small_requests_at_once_are_all_answered(client):
     with ThreadPoolExecutor(80) as pool:
         answers = list(pool.map(lambda _: raw(client, ROWS.write_csv(), "text/csv"), range(80)))

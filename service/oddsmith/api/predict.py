@@ -1,11 +1,12 @@
 """POST /predict, as a plain ASGI handler, and the schema of the records that it takes."""
 
+import json
 import re
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import polars as pl
 from fastapi import APIRouter
 from starlette.types import Message, Receive, Scope, Send
 
@@ -14,15 +15,19 @@ from oddsmith.api.bodies import read_request
 from oddsmith.api.gateway import FastRoute
 from oddsmith.api.openapi import FILE, table_body
 from oddsmith.api.routes.parameters import Ref
-from oddsmith.api.scoring import JSON, Scoring, send_answer
-from oddsmith.api.services import ServicesDep
-from oddsmith.errors import InvalidInput, Place, TooLarge
+from oddsmith.api.scoring import JSON, Scoring, Served, send_answer
+from oddsmith.api.services import Services, ServicesDep
+from oddsmith.errors import TooLarge
 from oddsmith.limits import Limits
-from oddsmith.modeling.prediction import PredictionList, Predictions, PredictOptions, input_schema
+from oddsmith.modeling.prediction import PredictionList, Predictions, PredictOptions, Tally, input_schema
 from oddsmith.operations.datasets import check_one_source, open_table
 from oddsmith.operations.schemas import PredictRequest
-from oddsmith.tables import MEDIA_TYPES, Format, Payload, format_of, read_table, write_table
+from oddsmith.operations.tasks import Task
+from oddsmith.tables import MEDIA_TYPES, Format, Payload, format_of, read_table
+from oddsmith.tables.payload import size_of
 
+IN_PROCESS_BYTES = 8 * 1024**2
+"""A larger table goes to a child process, where it cannot hold the GIL or take the server down for lack of memory."""
 MODEL_MEMBER = re.compile(rb'"model"\s*:\s*"([\w.:@-]+)"')
 """A guess at the model, which says how to decode the body. Decoding then proves it."""
 JSON_TYPES = frozenset({JSON, JSON + b"; charset=utf-8", JSON + b";charset=utf-8", JSON + b"; charset=UTF-8"})
@@ -54,27 +59,35 @@ def fast_routes(scoring: Scoring) -> list[FastRoute]:
     return [FastRoute("POST", "/predict", partial(_handle, scoring))]
 
 
+class Answered(NamedTuple):
+    version: str
+    tally: Tally
+    content: bytes
+
+    @classmethod
+    def of(cls, predictions: Predictions, version: str, format: Format) -> "Answered":
+        return cls(version, predictions.tally, predictions.to_bytes(version, format))
+
+
 async def _handle(scoring: Scoring, scope: Scope, receive: Receive, send: Send) -> None:
     headers = dict(scope["headers"])
     format = _accepted_format(headers.get(b"accept", JSON))
     received: list[Message] = []
-    scored = None
+    answered = None
     if scoring.is_small(headers) and headers.get(b"content-type") in JSON_TYPES and not scope["query_string"]:
         body = await scoring.receive_small(receive)
-        scored = _predict_records(scoring, body)
+        answered = _predict_records(scoring, body, format)
         received = [{"type": "http.request", "body": body}]
-    if scored:
-        version, predictions = scored
-        content = _render(predictions, version, format)
-    else:
+    if answered is None:
         with scoring.place(headers):
             async with read_request(scoring.services, scope, receive, PredictRequest, received) as (given, payload):
-                version, predictions, content = await predict_table(scoring, given, payload, format)
-    scoring.count(version, predictions)
+                answered = await predict_table(scoring, given, payload, format)
+    version, tally, content = answered
+    scoring.count(version, tally)
     await send_answer(send, content, _content_type(format), (b"oddsmith-model", version.encode()))
 
 
-def _predict_records(scoring: Scoring, body: bytes) -> tuple[str, Predictions] | None:
+def _predict_records(scoring: Scoring, body: bytes, format: Format) -> Answered | None:
     """The answer to a few clean records for a cached model. The tables layer takes, or explains, anything else."""
     guess = MODEL_MEMBER.search(body)
     ref = guess[1].decode() if guess else ""
@@ -84,39 +97,39 @@ def _predict_records(scoring: Scoring, body: bytes) -> tuple[str, Predictions] |
         return None
     predictor = served.predictor(PredictOptions.parse(request.options)) if request.options else served.ready.predictor
     predictions = predictor.predict_rows(request.rows)
-    return (served.version, predictions) if predictions else None
+    return Answered.of(predictions, served.version, format) if predictions else None
 
 
-async def predict_table(
-    scoring: Scoring, given: dict[str, Any], payload: Payload | None, format: Format
-) -> tuple[str, Predictions, bytes]:
-    store = scoring.services.store
+async def predict_table(scoring: Scoring, given: dict[str, Any], payload: Payload | None, format: Format) -> Answered:
+    """Score any table: on the event loop, in a thread or in a child process, by its size."""
     options = PredictRequest.parse(given)
     check_one_source(given, payload)
     served = await scoring.load(options.model)
-
-    def work(limits: Limits) -> tuple[str, Predictions, bytes]:
-        with open_table(store, given, payload) as (with_stored, source):
-            table = read_table(source, options if payload else PredictRequest.parse(with_stored), limits)
-            predictions = served.predictor(options).predict_table(served.model, table)
-            return served.version, predictions, _render(predictions, served.version, format)
-
-    large = payload is None or not isinstance(payload.content, bytes)
+    large = payload is None or isinstance(payload.content, Path)
     # Arrow states its size before it is read, and a small one takes less time than a thread's turn.
     if payload and payload.format == "arrow" and not large and not options.include:
         with suppress(TooLarge):
-            return work(served.ready.small)
-    return await scoring.in_thread(partial(work, store.limits), large=large)
+            return _answer(served, payload, options, served.ready.small, format)
+    work = partial(_open_and_answer, scoring.services, served, given, payload, format)
+    return await scoring.in_thread(work, large=large)
 
 
-def _render(predictions: Predictions, version: str, format: Format) -> bytes:
-    try:
-        return predictions.to_json(version) if format == "json" else write_table(predictions.frame(version), format)
-    except (pl.exceptions.PanicException, pl.exceptions.PolarsError, ArithmeticError, TypeError, ValueError):
-        if predictions.kept is None:
-            raise
-        detail = f"A column in `keep` has values, such as a date out of range, that {format} cannot hold. Accept Arrow."
-        raise InvalidInput("invalid_option", detail, [Place(pointer="/keep")]) from None
+def _open_and_answer(
+    services: Services, served: Served, given: dict[str, Any], sent: Payload | None, format: Format
+) -> Answered:
+    limits = services.store.limits
+    with open_table(services.store, given, sent) as (options, payload):
+        if not isinstance(payload.content, Path) or size_of(payload.content) <= IN_PROCESS_BYTES:
+            return _answer(served, payload, PredictRequest.parse(options), limits, format)
+        models = {served.version: served.model.to_json()}
+        task = Task.of("predict", payload, limits, {"options": options, "format": format}, models)
+        outcome = services.children.compute(task, services.settings.max_request_seconds)
+        return Answered(served.version, Tally(*json.loads(outcome.options)), payload.content.read_bytes())
+
+
+def _answer(served: Served, payload: Payload, options: PredictOptions, limits: Limits, format: Format) -> Answered:
+    predictions = served.predictor(options).predict_table(served.model, read_table(payload, options, limits))
+    return Answered.of(predictions, served.version, format)
 
 
 @lru_cache(maxsize=64)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple, TypeVar
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Send
 
@@ -14,7 +15,7 @@ from oddsmith.api.services import Services
 from oddsmith.api.turns import Turns
 from oddsmith.limits import Limits
 from oddsmith.modeling.model import Model
-from oddsmith.modeling.prediction import Predictions, PredictOptions, Predictor
+from oddsmith.modeling.prediction import PredictOptions, Predictor, Tally
 from oddsmith.modeling.prediction.records import RecordReader
 from oddsmith.tables import ReadOptions
 
@@ -22,7 +23,7 @@ Result = TypeVar("Result")
 Header = tuple[bytes, bytes]
 
 SMALL_BYTES = 1024**2
-"""A body up to this size is decoded on the event loop, in about 2 ms at most, and never queues."""
+"""A body up to this size is decoded on the event loop, and never queues."""
 SMALL_CELLS = 150_000
 """Scoring that works on up to this many numbers runs on the event loop too, since a thread would cost more."""
 SCORING_OPTIONS = PredictOptions.model_fields.keys() - ReadOptions.model_fields.keys()
@@ -74,7 +75,8 @@ class Scoring:
         return Served(*found, ready) if found and ready else None
 
     async def load(self, ref: str) -> Served:
-        return self.lookup(ref) or await asyncio.to_thread(self._load, ref)
+        # Not in the threads that score: waiting for the database must not hold up cached models.
+        return self.lookup(ref) or await run_in_threadpool(self._load, ref)
 
     def is_small(self, headers: dict[bytes, bytes]) -> bool:
         """Whether the body is known to be small before it is read."""
@@ -98,9 +100,8 @@ class Scoring:
         async with self._turns.turn(small=False) if large else nullcontext():
             return await asyncio.get_running_loop().run_in_executor(None, work)
 
-    def count(self, version: str, predictions: Predictions) -> None:
-        unknown = (predictions.count("missing"), predictions.count("unseen")) if predictions.remarks else ()
-        self.services.metrics.count_predictions(version, predictions.rows - len(predictions.errors or ()), *unknown)
+    def count(self, version: str, tally: Tally) -> None:
+        self.services.metrics.count_predictions(version, *tally)
 
     def _load(self, ref: str) -> Served:
         version, model = self._cache.load(ref)

@@ -1,7 +1,7 @@
 """A row's way to its prediction."""
 
 from oddsmith.modeling.prediction.inputs import check_scored, input_schema, read_inputs
-from oddsmith.modeling.prediction.predictions import Predictions
+from oddsmith.modeling.prediction.predictions import Predictions, Tally
 from oddsmith.modeling.prediction.predictor import Predictor, predict
 from oddsmith.modeling.prediction.schemas import Prediction, PredictionList, PredictOptions
 
@@ -11,6 +11,7 @@ __all__ = [
     "PredictionList",
     "Predictions",
     "Predictor",
+    "Tally",
     "check_scored",
     "input_schema",
     "predict",

@@ -10,12 +10,13 @@ import numpy as np
 import polars as pl
 from msgspec import UNSET
 
+from oddsmith.errors import InvalidInput, Place
 from oddsmith.modeling.decisions import Decision
 from oddsmith.modeling.model import Model
 from oddsmith.modeling.prediction.remarks import Remarks
 from oddsmith.modeling.prediction.schemas import Prediction
 from oddsmith.schemas import Label, Notice, label_text
-from oddsmith.tables import Values
+from oddsmith.tables import Format, Values, write_table
 
 Figures = dict[str, Values]
 """By field of the answer, one entry or one row of entries for each row. Classes are given by position."""
@@ -46,6 +47,13 @@ class Layout(NamedTuple):
         return cls(model.summary.classes, members, model.summary.positive, decision.model_dump())
 
 
+class Tally(NamedTuple):
+    rows: int
+    """Those that were scored."""
+    imputed_cells: int
+    unseen_levels: int
+
+
 @dataclass(slots=True)
 class Predictions:
     layout: Layout
@@ -61,9 +69,23 @@ class Predictions:
     def rows(self) -> int:
         return len(self.figures["label"])
 
-    def count(self, cause: str) -> int:
-        """How many notes have this cause."""
-        return sum(len(rows) for remark, rows in self.remarks.items() if remark.cause == cause)
+    @property
+    def tally(self) -> Tally:
+        imputed = unseen = 0
+        for remark, rows in self.remarks.items():
+            imputed += len(rows) * (remark.cause == "missing")
+            unseen += len(rows) * (remark.cause == "unseen")
+        return Tally(self.rows - len(self.errors or ()), imputed, unseen)
+
+    def to_bytes(self, model: str, format: Format) -> bytes:
+        """The answer of the version `model`."""
+        try:
+            return self.to_json(model) if format == "json" else write_table(self.frame(model), format)
+        except (pl.exceptions.PanicException, pl.exceptions.PolarsError, ArithmeticError, TypeError, ValueError):
+            if self.kept is None:
+                raise
+            detail = f"A column in `keep` has values that {format} cannot hold, such as a date out of range. Use Arrow."
+            raise InvalidInput("invalid_option", detail, [Place(pointer="/keep")]) from None
 
     def to_json(self, model: str) -> bytes:
         """The `PredictionList`, for the version `model`. A figure that is not finite is null."""

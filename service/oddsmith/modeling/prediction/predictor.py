@@ -1,6 +1,5 @@
 """The one scoring function, for one row or a million."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -127,7 +126,7 @@ class Predictor:
         by_prior = self._scorer.unknown_rows(rows)
         if by_prior is not None and by_prior.any():
             remarks[Remark("unseen_row")] = np.flatnonzero(by_prior)
-        if math.isnan(np.vdot(probabilities, probabilities)):
+        if np.count_nonzero(np.isnan(probabilities)):
             remarks |= remark_on_failures(self._numbers, rows.numbers, probabilities)
         return remarks
 
