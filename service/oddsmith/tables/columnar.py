@@ -62,11 +62,11 @@ def _load(
             raise InvalidInput(
                 "duplicate_column", "Two of the table's columns have one name. Rename or remove one."
             ) from None
-        detail = f"The file is not {format}, or is damaged or cut short. Check its type, and export it again."
+        detail = f"The file is not {format}, is damaged or cut short, or repeats a column's name. Export it again."
         raise InvalidInput("unreadable_table", detail) from None
     # Cells that share a dictionary's long string are small until they are read one by one.
     if footprint.rows * footprint.size > limits.max_expanded_bytes:
-        check_expanded(sum(map(_text_bytes, frame.get_columns())), limits)
+        check_expanded(sum(_text_bytes(series.alias("")) for series in frame.get_columns()), limits)
     return frame
 
 

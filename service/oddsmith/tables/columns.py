@@ -89,7 +89,11 @@ class Columns:
         numbers = [column[start:stop] for column in self.values if column.dtype.kind == "f"]
         codes = [column[start:stop] for column in self.values if column.dtype.kind != "f"]
         count = min(stop, self.rows) - start
-        return Rows(
-            np.array(numbers, np.float64).reshape(len(numbers), count).T.copy(),
-            np.array(codes, np.int32).reshape(len(codes), count).T.copy(),
-        )
+        return Rows(_matrix(numbers, count, np.float64), _matrix(codes, count, np.int32))
+
+
+def _matrix(columns: list[Values], rows: int, dtype: type[np.generic]) -> Values:
+    matrix = np.empty((rows, len(columns)), dtype)
+    for position, column in enumerate(columns):
+        matrix[:, position] = column
+    return matrix

@@ -3,6 +3,8 @@
 import contextlib
 import datetime
 import decimal
+import enum
+import uuid
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from operator import itemgetter
@@ -22,10 +24,23 @@ _ABSENT = object()
 _FEW_CELLS = 5_000_000
 _SPARSEST = 100
 """Cells in a table for each value that its records hold."""
-_SINGLE_VALUES = (str, int, float, datetime.date, datetime.time, datetime.timedelta, decimal.Decimal)
+_PANDAS_NULLS = ("NAType", "NaTType")
+_SINGLE_VALUES = (
+    str,
+    bytes,
+    int,
+    float,
+    datetime.date,
+    datetime.time,
+    datetime.timedelta,
+    decimal.Decimal,
+    uuid.UUID,
+    enum.Enum,
+)
 _DTYPES: dict[frozenset[type], type[pl.DataType]] = {
     frozenset(): pl.String,
     frozenset({str}): pl.String,
+    frozenset({bytes}): pl.Binary,
     frozenset({bool}): pl.Boolean,
     frozenset({int}): pl.Int64,
     frozenset({float}): pl.Float64,
@@ -165,8 +180,8 @@ def _python_cells(values: list[Any]) -> Cells:
     if kinds in _DTYPES:
         with contextlib.suppress(OverflowError, TypeError, ValueError, pl.exceptions.PolarsError):
             return Cells(pl.Series(values, dtype=_DTYPES[kinds]))
-    if any(issubclass(kind, np.generic) for kind in kinds):
-        return _python_cells([_from_numpy(value) if isinstance(value, np.generic) else value for value in values])
+    if any(issubclass(kind, np.generic) or kind.__name__ in _PANDAS_NULLS for kind in kinds):
+        return _python_cells(list(map(_built_in, values)))
     if kinds == {str, float} and all(value != value for value in values if type(value) is float):
         return _python_cells([None if value != value else value for value in values])
     nested = np.array([value is not None and not isinstance(value, _SINGLE_VALUES) for value in values])
@@ -174,10 +189,14 @@ def _python_cells(values: list[Any]) -> Cells:
     return Cells(pl.Series(texts, dtype=pl.String), typed=False, nested=nested if nested.any() else None)
 
 
-def _from_numpy(value: np.generic) -> Any:
+def _built_in(value: Any) -> Any:
+    """NumPy's and pandas' scalars as Python's."""
+    if not isinstance(value, np.generic):
+        return None if type(value).__name__ in _PANDAS_NULLS else value
     if isinstance(value, np.floating):
         return float(value)
-    return (value.astype("datetime64[us]") if isinstance(value, np.datetime64) else value).item()
+    in_microseconds = value.dtype.kind in "Mm"
+    return (value.astype(f"{value.dtype.kind}8[us]") if in_microseconds else value).item()
 
 
 def _text(value: Any) -> str | None:
@@ -187,4 +206,6 @@ def _text(value: Any) -> str | None:
         return str(int(value))
     if isinstance(value, float) and MAYBE_THOUSANDS.fullmatch(repr(value)):
         return f"{value}0"  # So that the text around it cannot make it read as thousands.
+    if isinstance(value, datetime.timedelta):
+        return _text(value.total_seconds())
     return label_text(value).encode(errors="replace").decode()

@@ -42,7 +42,7 @@ def read_json(payload: Payload, options: ReadOptions, limits: Limits) -> Table:
     structure = _structure(text)
     _check_structure(structure, limits)
     if len(text) > limits.max_cells:
-        check_size(0, 0, limits, cells=text.count(b","))
+        check_size(0, 0, limits, cells=text.count(b",") - limits.max_columns)
     documents = _decode(_ANYTHING.decode_lines, text, limits)
     data = (
         documents[0]
@@ -79,7 +79,7 @@ def _decode(decode: Callable[[bytes], Any], text: bytes, limits: Limits) -> Any:
         raise wrong_encoding(None) from None
     except msgspec.DecodeError as error:
         problem = str(error).partition(" - at ")[0][:200]
-    if b"\0" in text[:4]:
+    if b"\0" in text[:4] or "utf-8" in problem.lower():
         raise wrong_encoding(None)
     if b"NaN" in text or b"Infinity" in text:
         standard = _STRING_OR_CONSTANT.sub(_standard_constant, text)

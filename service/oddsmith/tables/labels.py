@@ -196,7 +196,9 @@ class LabelIndex:
         number = number_in(text)
         # Among text labels 07 is not 7, nor is 1.10 1.1; but 1.0 is 1, and the number 7 may be a shortened 007.
         as_written = self._is_text and isinstance(cell, str) and (isinstance(number, float) or text.isdigit())
-        return UNSEEN if number is None or as_written else self._loose.get(number, UNSEEN)
+        if number is None or as_written:
+            return UNSEEN
+        return self._exact.get(str(number), self._loose.get(number, UNSEEN))
 
     @cached_property
     def _all_values(self) -> bool:

@@ -12,8 +12,8 @@ import polars as pl
 
 from oddsmith.errors import InvalidInput
 from oddsmith.schemas import Notice
-from oddsmith.tables.cells import MISSING_MARKERS, mask
-from oddsmith.tables.columns import Mask, Spelling
+from oddsmith.tables.cells import MISSING_MARKERS, PLAIN, mask
+from oddsmith.tables.columns import Mask
 from oddsmith.tables.numbers import looks_like_number, parse_numbers
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import Table
@@ -76,13 +76,10 @@ def without_margins(table: Table, *, empty_rows_count: bool) -> Table:
     if not table.options.answers_each_row and _starts_with_units(table):
         message = "The row below the header is taken as units, and left out."
         table = keep_rows(table, np.arange(table.rows) > 0, Notice(code="units_row_skipped", message=message))
-    for _ in range(_MOST_TOTALS):
-        if not _ends_with_totals(table):
-            break
-        message = f"Row {table.row_number(table.rows - 1)} sums up the rows above it, and is left out."
-        table = keep_rows(
-            table, np.arange(table.rows) < table.rows - 1, Notice(code="totals_row_skipped", message=message)
-        )
+    if totals := _labelled_totals(table) or int(_ends_with_bare_totals(table)):
+        first = table.rows - totals
+        message = f"From row {table.row_number(first)} on, the table sums up the rows above. Those totals are left out."
+        table = keep_rows(table, np.arange(table.rows) < first, Notice(code="totals_row_skipped", message=message))
     return table
 
 
@@ -133,32 +130,48 @@ def _starts_with_units(table: Table) -> bool:
         if cells.series.dtype != pl.String or not _UNIT.fullmatch(first) or (cells.series == cells.series[0]).sum() > 1:
             return False
         below = [cell for cell in map(_text, cells.series[1:TOP_ROWS]) if cell.lower() not in MISSING_MARKERS]
-        words += bool(below) and all(map(looks_like_number, below))
+        words += 2 * sum(map(looks_like_number, below)) > len(below)
     return words > 0
 
 
-def _ends_with_totals(table: Table) -> bool:
-    """Whether the last row is labelled as a total and has one, or has only totals and empty cells."""
-    if table.rows < 3:
-        return False
-    last = {name: cell for name, cells in table.columns.items() if (cell := _text(cells.series[-1]))}
-    numbers = [name for name, cell in last.items() if looks_like_number(cell)]
-    labels = [name for name, cell in last.items() if _SUMMARY.fullmatch(cell)]
-    if any((table.columns[name].series == table.columns[name].series[-1]).sum() == 1 for name in labels):
-        return any(_sums_up(table, name, labelled=True) for name in numbers)
-    if table.options.answers_each_row or not 2 <= len(numbers) == len(last) < len(table.columns):
-        return False
-    return all(_sums_up(table, name, labelled=False) for name in numbers)
+def _filled(table: Table, row: int) -> dict[str, str]:
+    return {name: cell for name, cells in table.columns.items() if (cell := _text(cells.series[row]))}
 
 
-def _sums_up(table: Table, name: str, *, labelled: bool) -> bool:
-    values = parse_numbers(table, name, Spelling()).values
-    above = values[:-1][np.isfinite(values[:-1])]
+def _labelled_totals(table: Table) -> int:
+    """The count of last rows that are labelled as totals or means, if their figures bear that out."""
+    first = table.rows
+    while first > max(2, table.rows - _MOST_TOTALS) and _has_label(table, first - 1):
+        first -= 1
+    for row in range(first, table.rows):
+        numbers = [name for name, cell in _filled(table, row).items() if looks_like_number(cell)]
+        if any(_sums_up(table, name, row, labelled=True) for name in numbers):
+            return table.rows - row
+    return 0
+
+
+def _has_label(table: Table, row: int) -> bool:
+    texts = (cells.series for cells in table.columns.values() if cells.series.dtype == pl.String)
+    return any(_SUMMARY.fullmatch(_text(text[row])) and (text == text[row]).sum() == 1 for text in texts)
+
+
+def _ends_with_bare_totals(table: Table) -> bool:
+    """Whether the last row has only empty cells and the totals of their columns."""
+    if table.rows < 4 or table.options.answers_each_row:
+        return False
+    last = _filled(table, table.rows - 1)
+    if not 2 <= len(last) < len(table.columns) or not all(map(looks_like_number, last.values())):
+        return False
+    return all(_sums_up(table, name, table.rows - 1, labelled=False) for name in last)
+
+
+def _sums_up(table: Table, name: str, row: int, *, labelled: bool) -> bool:
+    values = parse_numbers(table, name, PLAIN).values
+    above = values[:row][np.isfinite(values[:row])]
     if np.count_nonzero(above) < 2:
         return False
     with np.errstate(over="ignore", invalid="ignore"):
         total = above.sum()
+    summaries = [total, total / len(above)] if labelled and above.min() < above.max() else [total]
     # Rounding the figures for display moves their total a little.
-    tolerance = 1e-3 if labelled else 1e-6
-    summaries = [total, total / len(above)] if labelled and np.ptp(above) else [total]
-    return any(math.isclose(values[-1], summary, rel_tol=tolerance) for summary in summaries)
+    return any(math.isclose(values[row], summary, rel_tol=1e-3 if labelled else 1e-6) for summary in summaries)

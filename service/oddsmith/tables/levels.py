@@ -23,9 +23,7 @@ def _recount(feature: Feature, values: Values) -> tuple[Feature, Values]:
 
 
 def _settle_category(feature: Feature, codes: Codes, weights: Values | None, min_count: float) -> tuple[Feature, Codes]:
-    shifted = codes - UNSEEN if feature.missing else codes
-    counts = np.bincount(shifted, weights, len(feature.levels) - UNSEEN * bool(feature.missing))
-    counts = counts[len(counts) - len(feature.levels) :]
+    counts = np.bincount(codes - UNSEEN, weights, len(feature.levels) - UNSEEN)[-UNSEEN:]
     missing = int(np.count_nonzero(codes == MISSING)) if feature.missing else 0
     common = (counts > 0) & (counts >= min_count)
     if common.all():

@@ -33,6 +33,8 @@ def _grammar(decimal: str, thousands: str) -> str:
 
 _WITH_POINT = _grammar(r"\.", ",")
 _WITH_COMMA = _grammar(",", r"\.")
+_NEEDS_POINT = re.compile(rf"(?!{MAYBE_THOUSANDS.pattern}$)[^.]*\..*")
+_DECIMAL_COMMA = Spelling(decimal=",")
 
 
 class _Figures(NamedTuple):
@@ -54,55 +56,70 @@ def parse_numbers(
     """Read a column as numbers. `known` is what training settled, and None in training itself."""
     cells = scalars(table, name)
     if cells.series.dtype.is_numeric():
-        return _checked(_floats(table, name, cells))
-    text = cells.series.cast(pl.String)
+        return _from_numeric(table, name, cells)
     decimal = decimal or table.options.decimal
-    plain = text.cast(pl.Float64, strict=False)
-    if plain.null_count() > text.null_count():
+    text = cells.series.cast(pl.String)
+    reading = _from_plain_text(table, text, known, decimal)
+    if reading is None:
         text = trimmed(text)
-        plain = text.cast(pl.Float64, strict=False)
-    if plain.null_count() == text.null_count() and _points_are_decimal(table, text, known, decimal):
-        return _checked(plain.to_numpy(), nested_faults(cells))
-    reading = _parse_text(table, name, text, known, decimal)
+        reading = _from_plain_text(table, text, known, decimal) or _parse_text(table, name, text, known, decimal)
     return reading._replace(faults=nested_faults(cells) + reading.faults)
 
 
-def _floats(table: Table, name: str, cells: Cells) -> Values:
-    """The column as one array: a view where it is one already."""
+def _from_numeric(table: Table, name: str, cells: Cells) -> Reading:
+    """The column as one array: a view, where it is one already."""
     series = cells.series
     is_float = isinstance(series.dtype, pl.Float64)
-    values = (series if is_float else series.cast(pl.Float64)).to_numpy()
+    floats = series if is_float else series.cast(pl.Float64)
+    values = floats.to_numpy()
     if series.n_chunks() > 1 and (cells.as_written or (is_float and not series.has_nulls())):
         # The table gives up its chunks for the joined copy, so that memory never holds both.
         table.columns[name] = cells._replace(series=pl.Series(values))
-    return values
+    # A finite sum rules out NaN and infinity in one pass.
+    return Reading(values, floats.null_count()) if math.isfinite(floats.sum()) else _checked(values)
+
+
+def _from_plain_text(
+    table: Table, text: pl.Series, known: Spelling | None, decimal: DecimalMark | None
+) -> Reading | None:
+    """The quick way through a column of bare digits, if its first cells leave no doubt of the decimal mark."""
+    head = [cell for cell in text.head(20).to_list() if cell]
+    spelling = PLAIN
+    settled = decimal or (known.decimal if known else None)
+    if settled != "." and any(_needs_comma(cell) for cell in head) and not text.str.contains(".", literal=True).any():
+        text, spelling = text.str.replace(",", ".", literal=True), _DECIMAL_COMMA
+    elif not _points_are_decimal(table, head, known, decimal):
+        return None
+    floats = text.cast(pl.Float64, strict=False)
+    return _checked(floats.to_numpy(), (), spelling) if floats.null_count() == text.null_count() else None
 
 
 def _checked(values: Values, faults: tuple[Fault, ...] = (), spelling: Spelling = PLAIN) -> Reading:
-    """Count missing cells and find infinite ones; a finite sum of squares rules out both in one pass."""
-    if math.isfinite(np.vdot(values, values)):
-        return Reading(values, 0, faults, spelling)
     infinite = Fault(np.isinf(values), "is infinite", "Give a finite number, or leave the cell empty.")
     return Reading(values, int(np.count_nonzero(np.isnan(values))), faults + found(infinite), spelling)
 
 
-def _points_are_decimal(table: Table, text: pl.Series, known: Spelling | None, decimal: DecimalMark | None) -> bool:
+def _points_are_decimal(table: Table, head: list[str], known: Spelling | None, decimal: DecimalMark | None) -> bool:
     """Whether `1.234`, in a column of plain numbers, needs no second thought."""
     if decimal:
         return decimal == "."
-    if any(cell and "." in cell and not MAYBE_THOUSANDS.fullmatch(cell) for cell in text.head(20).to_list()):
-        return True
-    return not (known and known.decimal == ",") and not _has_decimal_commas(table)
+    if known and known.decimal == ",":
+        return False
+    return any(map(_NEEDS_POINT.fullmatch, head)) or not _has_decimal_commas(table)
+
+
+def _needs_comma(cell: str) -> bool:
+    """Whether only a decimal comma explains this cell."""
+    return "," in cell and re.match(_WITH_COMMA, cell) is not None and not re.match(_WITH_POINT, cell)
 
 
 def _has_decimal_commas(table: Table) -> bool:
-    """Whether the top of a file has a number that only a decimal comma explains."""
     if table.decimal_commas is None:
         texts = (
             cells.series for cells in table.columns.values() if not cells.typed and cells.series.dtype == pl.String
         )
-        commas = (cell.strip() for text in texts for cell in text.head(200).to_list() if cell and "," in cell)
-        table.decimal_commas = any(re.match(_WITH_COMMA, cell) and not re.match(_WITH_POINT, cell) for cell in commas)
+        heads = (cell for text in texts for cell in text.head(200).to_list() if cell and "," in cell)
+        table.decimal_commas = any(_needs_comma(cell.strip()) for cell in heads)
     return table.decimal_commas
 
 
@@ -143,26 +160,24 @@ def _undress(text: pl.Series) -> tuple[pl.Series, pl.Series | None]:
 
 def _figures(table: Table, digits: pl.Series, known: Spelling | None, stated: DecimalMark | None) -> _Figures:
     """Most cells can be read in one way only. For `1,234` and `1.234`, the option, the column or training decides."""
-    cell = pl.first()
-    tests = [cell.str.contains(_WITH_POINT), cell.str.contains(_WITH_COMMA)]
-    tests += [cell.str.contains(mark, literal=True) for mark in ".,"]
-    flags = digits.to_frame("cell").select(test.alias(str(position)) for position, test in enumerate(tests))
-    with_point, with_comma, points, commas = map(mask, flags.get_columns())
+    with_point, with_comma = (mask(digits.str.contains(grammar)) for grammar in (_WITH_POINT, _WITH_COMMA))
+    points, commas = (mask(digits.str.contains(mark, literal=True)) for mark in ".,")
     need_point, need_comma = with_point & ~with_comma, with_comma & ~with_point
     either = with_point & with_comma & (points | commas)
+    trained = known or PLAIN
+    decimal = stated or _commoner_mark(need_point, need_comma) or trained.decimal
 
-    decimal = stated or _commoner_mark(need_point, need_comma) or (known.decimal if known else None)
-    if stated or decimal == ".":
+    # A point groups thousands only where points are seen to: beside 1,5 alone, 1.234 may be a decimal all the same.
+    points_group = bool(stated or (need_comma & points).any()) or (trained.decimal == "," and trained.grouped)
+    if stated:
         undecided = np.zeros_like(either)
-    elif decimal == ",":
-        # Beside 1,5, a 1.234 may still have been typed with a decimal point, unless points are seen to group digits.
-        groups = (need_comma & points).any() or (known is not None and known.grouped)
-        undecided = either & points & (not groups and (need_comma.any() or _has_decimal_commas(table)))
-        either &= groups | commas | undecided
+    elif trained.decimal not in (None, decimal):
+        undecided = either & (commas | points_group)
     else:
-        undecided = either & (commas | _has_decimal_commas(table))
+        doubtful_points = decimal != "." and not points_group and (need_comma.any() or _has_decimal_commas(table))
+        undecided = either & ((commas & (decimal is None)) | (points & doubtful_points))
 
-    by_comma = need_comma | (either & (decimal == ","))
+    by_comma = need_comma | (either & (decimal == ",") & (commas | points_group))
     values = _as_floats(digits, by_comma, with_point & ~by_comma)
     if stated or known is None:
         values[need_point if decimal == "," else need_comma] = np.nan

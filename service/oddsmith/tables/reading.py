@@ -69,6 +69,8 @@ def read_table(source: TableSource, options: ReadOptions = _NO_OPTIONS, limits: 
         return from_records(source, options, limits)
     if hasattr(source, "itertuples"):
         return from_pandas(source, options, limits)
+    if hasattr(source, "column_names"):  # pyarrow
+        return from_polars(pl.DataFrame(source), options, limits)
     raise InvalidInput(
         "invalid_table",
         f"A {type(source).__name__} is not a table. Give a data frame, a dict of columns, records or a path.",

@@ -112,6 +112,10 @@ class Table:
 def assemble(names: Sequence[str], columns: Sequence[Cells], rows: int, options: ReadOptions, limits: Limits) -> Table:
     """The table that every reader ends with: within the limits, and with tidy, distinct names."""
     check_size(rows, len(names), limits)
+    # Polars takes a series named * or ^…$ for a pattern, even in the series' own methods.
+    columns = [
+        each._replace(series=each.series.alias("")) if each.series.name[:1] in ("*", "^") else each for each in columns
+    ]
     named = dict(zip(map(tidy, names), columns, strict=True))
     if len(named) < len(names) or "" in named:
         named = _name_apart(names, columns)

@@ -36,7 +36,7 @@ def _write_delimited(frame: pl.DataFrame, file: io.BytesIO, delimiter: str) -> N
     header = pl.DataFrame(
         {str(position): [name] for position, name in enumerate(_inert(pl.Series(frame.columns, dtype=pl.String)))}
     )
-    body = pl.DataFrame({str(position): _flat(series) for position, series in enumerate(frame.get_columns())})
+    body = pl.DataFrame({str(position): _flat(series.alias("")) for position, series in enumerate(frame.get_columns())})
     for part in (header, body):
         part.write_csv(file, include_header=False, separator=delimiter)
 
