@@ -44,7 +44,8 @@ def sample(model: Model, options: SampleOptions, limits: Limits) -> pl.DataFrame
         if feature.type == "category":
             columns[feature.name] = _levels(feature, next(codes), random)
         elif feature.type == "date":
-            whole = all(edge.is_integer() for edge in baseline.edges)
+            # The edges of the training bins lie midway between two dates.
+            whole = all((2 * edge).is_integer() for edge in baseline.edges)
             columns[feature.name] = _dates(next(numbers), feature.spelling.format, whole=whole)
         else:
             columns[feature.name] = pl.Series(next(numbers).clip(-LARGEST, LARGEST), nan_to_null=True)

@@ -1,13 +1,12 @@
 """The sufficient statistics of Gaussian classes over a design's columns, in one sweep."""
 
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
-from oddsmith.stats.design import Block, Design
+from oddsmith.stats.design import Block, Category, Design
 
 FLAT = 1e-24
 """A variance this far below its column's own is rounding."""
@@ -110,9 +109,9 @@ def class_moments(design: Design, labels: Integers, anchors: Floats, *, pooled: 
     from_intercept = np.hstack([np.zeros((classes, 1)), anchors]).T
 
     def together(block: Block) -> tuple[Floats, Floats]:
-        own, anchored = labels[block.rows], copy(block)
+        own = labels[block.rows]
         offsets = from_intercept[: len(block.dense)].take(own, axis=1)
-        anchored.dense = np.subtract(block.dense, offsets, out=offsets)
+        anchored = _with_dense(block, np.subtract(block.dense, offsets, out=offsets))
         sums = anchored.transposed(memberships_of(block, own, classes))
         return sums, anchored.packed_grams(block.weigh(np.ones((1, block.size))))
 
@@ -134,3 +133,9 @@ def class_moments(design: Design, labels: Integers, anchors: Floats, *, pooled: 
 
     sums, grams = design.sweep(together, classes) if pooled else design.sweep(apart, 1 + width // 4)
     return ClassMoments(anchors, sums[:, 0], sums[:, 1:], (design.unpack(grams) if pooled else grams)[:, 1:, 1:])
+
+
+def _with_dense(block: Block, dense: Floats) -> Block:
+    categories = [Category(codes[block.rows], width) for codes, width in block.design.categories]
+    design = replace(block.design, categories=categories, rows=block.size, weights=None, resident=dense)
+    return design.block(slice(0, block.size))

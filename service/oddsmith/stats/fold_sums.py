@@ -39,7 +39,8 @@ class FoldSums:
     def inside(self, values: NDArray[Any]) -> Floats:
         """Classes by folds."""
         weighted = values if self.weights is None else values * self.weights
-        return np.bincount(self._groups, weighted, self.classes * self.fold_count).reshape(self.classes, -1)
+        sums = np.bincount(self._groups, weighted, self.classes * self.fold_count)
+        return np.asarray(sums, np.float64).reshape(self.classes, -1)
 
     def outside(self, values: NDArray[Any]) -> Floats:
         """Classes by folds."""

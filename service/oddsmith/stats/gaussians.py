@@ -54,7 +54,9 @@ class Gaussians:
     def whiteners(self) -> Floats:
         """For each group, the triangular W for which W'W is the covariance's inverse. Raises LinAlgError."""
         factors = np.linalg.cholesky(self.covariances)
-        return np.array([lapack.dtrtri(each, lower=True)[0] for each in factors]) if factors.size else factors
+        if factors.size:
+            factors[:] = [lapack.dtrtri(factor, lower=True)[0] for factor in factors]
+        return np.asarray(factors, np.float64)
 
     @cached_property
     def log_normalisers(self) -> Floats:
@@ -66,8 +68,9 @@ class Gaussians:
         return np.matvec(self.whiteners, self.means)
 
     def residuals(self, block: Block) -> Floats:
-        """Classes by columns by the block's rows: W(x - μ)."""
-        return self.whiteners @ block.matrix()[1:] - self.whitened_means[:, :, None]
+        """Classes by the block's rows by columns: W(x - μ). Equal rows get equal bits, so that they stay tied."""
+        rows = np.ascontiguousarray(block.matrix()[1:].T)
+        return np.matvec(self.whiteners[:, None], rows) - self.whitened_means[:, None]
 
     @cached_property
     def discriminants(self) -> tuple[Floats, Floats]:
@@ -82,7 +85,7 @@ class Gaussians:
 
         def measure(block: Block) -> tuple[()]:
             residuals = self.residuals(block)
-            densities[:, block.rows] = normalisers - _inner(residuals, residuals) / 2
+            densities[:, block.rows] = normalisers - np.vecdot(residuals, residuals) / 2
             return ()
 
         design.sweep(measure, 1 + self.means.size // 2)
@@ -111,7 +114,8 @@ def _is_regular(rest: ClassMoments, whole: ClassMoments) -> bool:
     if not (rest.counts > SAFE * whole.counts).all():
         return False
     scatter = rest.variances * rest.group_counts[:, None]
-    return (scatter > SAFE * whole.squares.diagonal(axis1=1, axis2=2)).all() and not singular_columns(rest, SAFE).any()
+    lasting = scatter > SAFE * whole.squares.diagonal(axis1=1, axis2=2)
+    return bool(lasting.all()) and not singular_columns(rest, SAFE).any()
 
 
 def _leave_one_out(design: Design, labels: Integers, moments: ClassMoments) -> tuple[Floats, Floats]:
@@ -127,12 +131,12 @@ def _leave_one_out(design: Design, labels: Integers, moments: ClassMoments) -> t
         # Without the row, its class's mean lies `stretch` times as far from it.
         stretch = count / (count - weights)
         residuals = gaussians.residuals(block)
-        mine = residuals[own, :, rows].T
-        residuals[own, :, rows] = (mine * stretch).T
+        mine = residuals[own, rows]
+        residuals[own, rows] = mine * stretch[:, None]
         loss = weights * stretch / group
-        retained = 1 - loss * _inner(mine, mine)
-        distances, kept = _inner(residuals, residuals), 1 - weights / group
-        changed = kept * (distances + loss * _inner(residuals, mine) ** 2 / retained)
+        retained = 1 - loss * np.vecdot(mine, mine)
+        distances, kept = np.vecdot(residuals, residuals), 1 - weights / group
+        changed = kept * (distances + loss * np.vecdot(residuals, mine) ** 2 / retained)
         changed += np.log(retained) - width * np.log(kept)
         in_group = moments.pooled | (own == np.arange(classes)[:, None])
         densities[:, block.rows] = gaussians.log_normalisers[:, None] - np.where(in_group, changed, distances) / 2
@@ -141,7 +145,3 @@ def _leave_one_out(design: Design, labels: Integers, moments: ClassMoments) -> t
 
     design.sweep(visit, 1 + classes * width // 2)
     return densities, lasting
-
-
-def _inner(left: Floats, right: Floats) -> Floats:
-    return np.einsum("...cr,...cr->...r", left, right)

@@ -105,7 +105,7 @@ class Discriminant(WithPriors):
     def fit(self, examples: Examples) -> Fit:
         problem = _Problem(examples, self._terms(examples), self.pooled)
         asked, keep = self._asked_shrinkage(examples), problem.keep[1:]
-        singular = problem.singular.any(axis=1)
+        singular = problem.singular_groups
         if asked is not None and (singular & (asked < 1e-9)).any():
             raise problem.singular_error(singular & (asked < 1e-9))
 
@@ -202,6 +202,10 @@ class _Problem:
         moments = self.labelled.select(self.keep[1:])
         return np.zeros(moments.variances.shape, bool) if self._is_plainly_regular else singular_columns(moments)
 
+    @property
+    def singular_groups(self) -> Flags:
+        return np.count_nonzero(self.singular, axis=1) > 0
+
     def gaussians(self, moments: ClassMoments, shrinkage: Floats) -> Gaussians:
         """A column with no pooled variance to shrink toward has its variance over all rows."""
         if not shrinkage.any():
@@ -234,7 +238,7 @@ class _Problem:
         if collinear := [each.name for each in self.dropped if each.reason == "collinear"]:
             message = f"Earlier terms determine {listed(collinear)}, which the model leaves out."
             warnings.append(Notice(code="collinear", message=message, columns=collinear))
-        if (singular := self.singular.any(axis=1)).any():
+        if (singular := self.singular_groups).any():
             cause, names = self._why_singular(singular)
             amounts = ", ".join(dict.fromkeys(f"{amount:.3g}" for amount in shrinkage[singular][:8]))
             message = f"{cause} It was given shrinkage {amounts} toward the diagonal of pooled variances."

@@ -118,6 +118,7 @@ def draw_levels(odds: Floats, random: np.random.Generator) -> Integers:
 
 def check_priors(priors: Floats, classes: int) -> None:
     require(priors.shape == (classes,) and (priors > 0).all(), "there is not one prior above 0 for each class")
+    require(priors.max() <= 1 and abs(priors.sum() - 1) < 1e-12, "the priors do not sum to 1")
 
 
 def by_class(classes: list[Label], entries: Iterable[Entry]) -> dict[str, Entry]:

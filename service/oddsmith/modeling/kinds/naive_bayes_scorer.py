@@ -115,7 +115,8 @@ class NaiveBayesScorer(Scorer):
         return Contributions(np.log(self.priors) + averages.sum(axis=0), shares - averages)
 
     def draw(self, labels: Integers, random: np.random.Generator) -> Rows:
-        numbers, codes = [], []
+        numbers: list[Values] = []
+        codes: list[Values] = []
         for column in self.columns:
             if isinstance(column, Normal):
                 numbers.append(random.normal(np.take(column.means, labels), np.take(column.deviations, labels)))

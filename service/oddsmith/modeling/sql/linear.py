@@ -65,7 +65,7 @@ def _addends(blueprint: Blueprint, intercept: float, all_slopes: Floats) -> Iter
         if not slopes.any():
             continue
         if len(effect) > 1 or encoding.type == "category":
-            intercept -= slopes @ means
+            intercept -= float(slopes @ means)
             yield _product(blueprint, effect, slopes.reshape([blueprint.encodings[at].curves for at in effect]))
             continue
         terms = _curves(blueprint, effect[0], encoding)

@@ -13,6 +13,7 @@ from oddsmith.modeling.sql.cells import cell_name
 from oddsmith.modeling.sql.dialects import Dialect
 from oddsmith.modeling.sql.linear import linear_scores
 from oddsmith.modeling.sql.syntax import LINE, Steps, case, not_exportable, number, total
+from oddsmith.stats.arrays import Floats
 from oddsmith.tables import UNSEEN
 
 Odds = tuple[Steps, list[str]]
@@ -93,11 +94,11 @@ def _probit(steps: Steps, dialect: Dialect) -> Odds:
     """Neither database has erf. The tail beyond z is exp(-z²/2) / (z + pivot) times a smooth function of u."""
     pivot = NORMAL_TAIL_PIVOT
 
-    def smooth_part(u: np.ndarray) -> np.ndarray:
+    def smooth_part(u: Floats) -> Floats:
         z = pivot * (1 + u) / (1 - u)
         return erfcx(z / np.sqrt(2)) / 2 * (z + pivot)
 
-    *lower, highest = Chebyshev.interpolate(smooth_part, NORMAL_TAIL_DEGREE).convert(kind=Polynomial).coef
+    *lower, highest = Chebyshev.interpolate(smooth_part, NORMAL_TAIL_DEGREE).convert(kind=Polynomial).coef.tolist()
     polynomial = number(highest)
     for coefficient in reversed(lower):
         polynomial = f"({polynomial} * u + {number(coefficient)})"
