@@ -38,7 +38,7 @@ def bin_sizes(values: Floats, edges: list[float], weights: Floats | None) -> Flo
         block = slice(start, start + BLOCK_ROWS)
         cells = np.ascontiguousarray(values[block])
         marks = (~(cells <= edge) for edge in [-np.inf, *edges, np.inf])  # NaN is above them all
-        above += [np.count_nonzero(each) if weights is None else dot(weights[block], each) for each in marks]
+        above += [float(np.count_nonzero(each)) if weights is None else dot(weights[block], each) for each in marks]
     return np.maximum(-np.diff(above, append=0), 0)
 
 

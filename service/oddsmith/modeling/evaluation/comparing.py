@@ -7,8 +7,8 @@ from math import erfc, nan, sqrt
 import numpy as np
 
 from oddsmith.modeling.evaluation.answers import ComparedModel, ModelComparison, PairedTest, shown
+from oddsmith.modeling.evaluation.candidates import Candidate
 from oddsmith.modeling.evaluation.measures import Measures
-from oddsmith.modeling.evaluation.sources import Candidate
 from oddsmith.modeling.evaluation.truth import Truth
 from oddsmith.schemas import Notice
 from oddsmith.stats.arrays import Z_95, Floats

@@ -8,12 +8,13 @@ import numpy as np
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.modeling.evaluation.answers import Accepted, ClassReport, Evaluation, Segment, as_count
+from oddsmith.modeling.evaluation.candidates import from_models
 from oddsmith.modeling.evaluation.comparing import Entrant, compare
 from oddsmith.modeling.evaluation.familiarity import familiarity_notices, measure_drift
 from oddsmith.modeling.evaluation.measures import Measures, Wanted, measure
-from oddsmith.modeling.evaluation.options import EvaluateOptions
+from oddsmith.modeling.evaluation.options import EvaluateOptions, misfit
 from oddsmith.modeling.evaluation.scored import Scored
-from oddsmith.modeling.evaluation.sources import read_candidates
+from oddsmith.modeling.evaluation.scores import from_scores
 from oddsmith.modeling.evaluation.truth import Truth
 from oddsmith.modeling.evaluation.undefined import Undefined
 from oddsmith.modeling.model import Model
@@ -33,7 +34,10 @@ MAX_SEGMENT_CURVES = 50
 
 def evaluate(models: Mapping[str, Model], table: Table, options: EvaluateOptions) -> Evaluation:
     """`models` is keyed by reference, and is empty where the table has `scores`."""
-    truth, candidates = read_candidates(models, table, options)
+    if bool(models) == (options.scores is not None):
+        raise misfit("scores", "Give either a `model`, or `target` and `scores` for predictions made elsewhere.")
+    scores = options.scores
+    truth, candidates = from_models(models, table, options) if scores is None else from_scores(scores, table, options)
     by = None if options.by is None else table.find(options.by)
     segmented = None if by is None else _read_segments(table, by, len(truth.classes))
     undefined, notices = Undefined(), list(table.warnings)

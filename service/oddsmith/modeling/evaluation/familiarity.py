@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddsmith.modeling.evaluation.answers import Drift
-from oddsmith.modeling.evaluation.sources import Candidate
+from oddsmith.modeling.evaluation.candidates import Candidate
 from oddsmith.schemas import Notice, listed
 from oddsmith.stats.drift import stability_index
 from oddsmith.stats.threads import in_threads

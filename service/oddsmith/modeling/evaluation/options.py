@@ -1,22 +1,41 @@
 """The options of /evaluate."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator
 
+from oddsmith.errors import InvalidInput, Place
 from oddsmith.modeling.decisions import Decision
 from oddsmith.schemas import Label
 from oddsmith.tables import ReadOptions
 
 MAX_COMPARED = 20
 
+
+def one_message(message: str) -> WrapValidator:
+    """For a union, in place of a complaint from each of its members."""
+
+    def check(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(given)
+        except ValueError:
+            raise ValueError(message) from None
+
+    return WrapValidator(check)
+
+
 ClassColumns = dict[Label, str]
+ColumnList = Annotated[list[str], Field(min_length=1, max_length=MAX_COMPARED)]
+Scores = Annotated[
+    str | ColumnList | ClassColumns,
+    one_message(f"Give a column, a list of at most {MAX_COMPARED} columns, or an object with a column for each class"),
+]
 
 
 class EvaluateOptions(ReadOptions):
     target: str | None = None
     """The label column. By default, the model's."""
-    scores: str | Annotated[list[str], Field(min_length=1, max_length=MAX_COMPARED)] | ClassColumns | None = None
+    scores: Scores | None = None
     """In place of a model: a column of the positive class's probabilities, a list of such columns to compare, or
     `{CLASS: column}` for every class."""
     positive: Label | None = None
@@ -31,3 +50,8 @@ class EvaluateOptions(ReadOptions):
     """The number of highest-scoring rows for `precision_at_k`."""
     by: str | None = None
     """A column with a report for each of its values."""
+
+
+def misfit(option: str, detail: str) -> InvalidInput:
+    """The error for an option that does not fit the table or the models."""
+    return InvalidInput("invalid_option", detail, [Place(pointer=f"/{option}")])

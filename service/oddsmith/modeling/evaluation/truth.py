@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddsmith.errors import InvalidInput, Place
+from oddsmith.modeling.evaluation.options import misfit
 from oddsmith.modeling.examples import read_weights
-from oddsmith.schemas import Label, RowCounts, label_text
+from oddsmith.schemas import Label, RowCounts
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
-from oddsmith.tables import Table, find_label
+from oddsmith.tables import Table
 from oddsmith.tables.columns import MISSING
 
 
@@ -39,8 +40,7 @@ class Truth:
 def read_truth(table: Table, target: str, classes: list[Label], labels: Integers, weights_column: str | None) -> Truth:
     name = None if weights_column is None else table.find(weights_column)
     if name == target:
-        detail = f"'{target}' is the target, so it cannot also be the weights."
-        raise InvalidInput("invalid_option", detail, [Place(pointer="/weights")])
+        raise misfit("weights", f"'{target}' is the target, so it cannot also be the weights.")
     weights = None if name is None else read_weights(table, name)
     weightless = np.zeros(table.rows, bool) if weights is None else weights == 0
     unlabeled = (labels == MISSING) & ~weightless
@@ -58,20 +58,3 @@ def read_truth(table: Table, target: str, classes: list[Label], labels: Integers
     return Truth(
         target, classes, labels[used], None if weights is None else weights[used], name, used, weightless, unlabeled
     )
-
-
-def other_class(only: Label, positive: Label | None, target: str) -> list[Label]:
-    """Both classes, for scores on a table that has only one."""
-    if only in (0, 1):
-        return [False, True] if isinstance(only, bool) else [0, 1]
-    if positive is None:
-        raise InvalidInput(
-            "one_class",
-            f"'{target}' has only one class. Name the class that the scores are for in `positive`.",
-            [Place(pointer="/positive")],
-        )
-    try:
-        find_label(positive, [only], "positive")
-    except InvalidInput:
-        return [only, positive]
-    return [f"not {label_text(only)}", only]

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from oddsmith.modeling.evaluation.options import one_message
 from oddsmith.modeling.kinds import EstimatorOption
 from oddsmith.modeling.recipe import Recipe
 
@@ -21,16 +22,11 @@ def _as_list(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else [given]
 
 
-def _one_message(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-    try:
-        return validate(given)
-    except ValueError:
-        raise ValueError('Give a whole number from 2 up, or "loo"') from None
-
-
 EstimatorList = Annotated[list[EstimatorOption], Field(min_length=1, max_length=MAX_ESTIMATORS)]
 Estimators = Annotated[EstimatorList, BeforeValidator(_as_list, json_schema_input_type=EstimatorOption | EstimatorList)]
-Folds = Annotated[Annotated[int, Field(ge=2, le=10**9)] | Literal["loo"], WrapValidator(_one_message)]
+Folds = Annotated[
+    Annotated[int, Field(ge=2, le=10**9)] | Literal["loo"], one_message('Give a whole number from 2 up, or "loo"')
+]
 
 
 class CvOptions(Recipe):

@@ -77,7 +77,7 @@ def cross_validate(
 
 
 def _runners(options: CvOptions, examples: Examples) -> list[Runner]:
-    estimators = list[Estimator](options.estimator or [default_estimator(examples)])
+    estimators: list[Estimator] = [*options.estimator] if options.estimator else [default_estimator(examples)]
     supported = frozenset().union(*(estimator.supports for estimator in estimators))
     return [
         Runner(each, f"Estimator {number} ({each.kind})" if len(estimators) > 1 else each.kind, examples, supported)
