@@ -138,4 +138,4 @@ async def _split(services: Services, spool: Spool) -> Parts:
         return await run_in_threadpool(lambda: split_json(all_bytes(content), limits))
     task = Task.of("split", Payload(content, "json"), limits)
     outcome = await run_in_threadpool(services.children.compute, task, services.settings.max_request_seconds)
-    return json.loads(outcome.options), Payload(content, "json") if content.stat().st_size else None
+    return json.loads(outcome.value), Payload(content, "json") if content.stat().st_size else None

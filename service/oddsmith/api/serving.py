@@ -1,5 +1,6 @@
 """Starting the server's processes."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -65,12 +66,17 @@ def _prepare_database(settings: Settings) -> None:
 
 
 def _start_worker(settings: Settings, metrics_folder: Path) -> ASGIApp:
+    # What start-up makes lives for good. Collecting among it slows the start, and later pauses requests.
+    gc.disable()
     from oddsmith.api.app import create_app  # slow, and of no use to the process that only supervises
 
+    app = create_app(settings, metrics_folder)
+    gc.freeze()
+    gc.enable()
     sys.setswitchinterval(SWITCH_SECONDS)
     if supervisor := multiprocessing.parent_process():
         Thread(target=_stop_after, args=(supervisor,), daemon=True).start()
-    return create_app(settings, metrics_folder)
+    return app
 
 
 def _stop_after(supervisor: multiprocessing.process.BaseProcess) -> None:

@@ -16,9 +16,10 @@ from oddsmith.api.services import Services
 from oddsmith.errors import InvalidInput
 from oddsmith.operations.idempotency import Reply
 from oddsmith.operations.jobs import submit_job
+from oddsmith.operations.schemas import REQUESTS, Kind
 from oddsmith.operations.tasks import Compute
 from oddsmith.operations.uploads import IN_MEMORY_BYTES
-from oddsmith.operations.work import REQUESTS, Kind, Work, perform
+from oddsmith.operations.work import Work, perform
 from oddsmith.tables.payload import size_of
 
 JOB_KINDS = ("train", "evaluate", "cv")

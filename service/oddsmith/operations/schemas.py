@@ -69,6 +69,17 @@ class DatasetRequest(ReadOptions):
     """A label for people. Requests refer to the dataset by its id."""
 
 
+Kind = Literal["train", "evaluate", "cv", "dataset", "import"]
+
+REQUESTS: dict[Kind, type[Options]] = {
+    "train": TrainRequest,
+    "evaluate": EvaluateRequest,
+    "cv": CvRequest,
+    "dataset": DatasetRequest,
+    "import": ImportRequest,
+}
+
+
 class SampleRequest(SampleOptions):
     model: str
     """A reference to a generative model."""

@@ -10,10 +10,19 @@ import msgspec
 from oddsmith.limits import Limits
 from oddsmith.modeling.evaluation import evaluate
 from oddsmith.modeling.model import Model
+from oddsmith.modeling.prediction import predict
 from oddsmith.modeling.sampling import sample
 from oddsmith.modeling.training import train
 from oddsmith.modeling.validation import cross_validate
-from oddsmith.operations.schemas import CvRequest, DatasetRequest, EvaluateRequest, Profile, SampleRequest, TrainRequest
+from oddsmith.operations.schemas import (
+    CvRequest,
+    DatasetRequest,
+    EvaluateRequest,
+    PredictRequest,
+    Profile,
+    SampleRequest,
+    TrainRequest,
+)
 from oddsmith.progress import Progress, unwatched
 from oddsmith.schemas import Answer
 from oddsmith.tables import Format, Payload, ReadOptions, Table, profile, read_table, split_json, write_table
@@ -42,8 +51,13 @@ class Task(msgspec.Struct):
         return cls(kind, content, path, table.format, table.charset, limits.model_dump(), dict(options), dict(models))
 
     @property
+    def file(self) -> Path:
+        assert self.path is not None
+        return Path(self.path)
+
+    @property
     def payload(self) -> Payload:
-        return Payload(Path(self.path) if self.path else self.content, self.format, self.charset)
+        return Payload(self.file if self.path else self.content, self.format, self.charset)
 
     def read(self, options: ReadOptions) -> Table:
         return read_table(self.payload, options, Limits(**self.limits))
@@ -61,7 +75,8 @@ class Outcome(msgspec.Struct):
     model: Result | None = None
     report: Result | None = None
     profile: Result | None = None
-    options: str = ""
+    value: str = ""
+    """JSON for the caller, from a task that stores nothing."""
 
 
 Compute = Callable[[Task], Outcome]
@@ -104,21 +119,29 @@ def _import(task: Task, _progress: Progress) -> Outcome:
     return Outcome(model=_model_result(Model.from_json(all_bytes(task.payload.content))))
 
 
+def _predict(task: Task, _progress: Progress) -> Outcome:
+    """Put the answer in place of the table in its file, and give its tally."""
+    [(version, document)] = task.models.items()
+    options = PredictRequest.parse(task.options["options"])
+    predictions = predict(Model.from_json(document), task.read(options), options)
+    task.file.write_bytes(predictions.to_bytes(version, task.options["format"]))
+    return Outcome(value=json.dumps(predictions.tally))
+
+
 def _sample(task: Task, _progress: Progress) -> Outcome:
     """Write the answer to the task's file."""
     [(version, document)] = task.models.items()
     rows = sample(Model.from_json(document), SampleRequest.parse(task.options), Limits(**task.limits))
-    with Path(str(task.path)).open("wb") as file:
+    with task.file.open("wb") as file:
         file.writelines([b'{"model":"%b","data":' % version.encode(), write_table(rows, "json"), b"}"])
     return Outcome()
 
 
 def _split(task: Task, _progress: Progress) -> Outcome:
     """Give the options in a large JSON request, and leave its table, if any, alone in the file."""
-    path = Path(str(task.path))
-    options, table = split_json(path.read_bytes(), Limits(**task.limits))
-    path.write_bytes(all_bytes(table.content) if table else b"")
-    return Outcome(options=json.dumps(options))
+    options, table = split_json(task.file.read_bytes(), Limits(**task.limits))
+    task.file.write_bytes(all_bytes(table.content) if table else b"")
+    return Outcome(value=json.dumps(options))
 
 
 def _model_result(model: Model) -> Result:
@@ -141,6 +164,7 @@ _FUNCTIONS: dict[str, Callable[[Task, Progress], Outcome]] = {
     "cv": _cross_validate,
     "dataset": _profile,
     "import": _import,
+    "predict": _predict,
     "sample": _sample,
     "split": _split,
 }

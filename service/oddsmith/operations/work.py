@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -12,21 +12,10 @@ from oddsmith.operations.datasets import add_dataset, check_one_source, open_tab
 from oddsmith.operations.evaluations import add_evaluation
 from oddsmith.operations.idempotency import Reply, Ticket, first_reply, once
 from oddsmith.operations.models import add_model, export_model, resolve_models
-from oddsmith.operations.schemas import CvRequest, DatasetRequest, EvaluateRequest, ImportRequest, TrainRequest
+from oddsmith.operations.schemas import REQUESTS, Kind
 from oddsmith.operations.store import Store
 from oddsmith.operations.tasks import Compute, Outcome, Task, compute
-from oddsmith.schemas import Options
 from oddsmith.tables import Payload
-
-Kind = Literal["train", "evaluate", "cv", "dataset", "import"]
-
-REQUESTS: dict[Kind, type[Options]] = {
-    "train": TrainRequest,
-    "evaluate": EvaluateRequest,
-    "cv": CvRequest,
-    "dataset": DatasetRequest,
-    "import": ImportRequest,
-}
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from oddsmith.api import examples
 from oddsmith.api.openapi import Json, table_body
 from oddsmith.api.services import ServicesDep
 from oddsmith.api.work import MAX_KEY_LENGTH, answer_request
-from oddsmith.operations.schemas import Job, StoredCrossValidation, StoredEvaluation, StoredModel
-from oddsmith.operations.work import REQUESTS, Kind
+from oddsmith.operations.schemas import REQUESTS, Job, Kind, StoredCrossValidation, StoredEvaluation, StoredModel
 
 router = APIRouter(tags=["Modeling"])
 
