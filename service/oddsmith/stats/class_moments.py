@@ -110,7 +110,7 @@ def class_moments(design: Design, labels: Integers, anchors: Floats, *, pooled: 
 
     def together(block: Block) -> tuple[Floats, Floats]:
         own = labels[block.rows]
-        offsets = from_intercept[: len(block.dense)].take(own, axis=1)
+        offsets = from_intercept[: len(block.dense)].take(own, axis=1, mode="clip")
         anchored = _with_dense(block, np.subtract(block.dense, offsets, out=offsets))
         sums = anchored.transposed(memberships_of(block, own, classes))
         return sums, anchored.packed_grams(block.weigh(np.ones((1, block.size))))
@@ -119,7 +119,7 @@ def class_moments(design: Design, labels: Integers, anchors: Floats, *, pooled: 
         own = labels[block.rows]
         order, sizes = own.astype(np.int16).argsort(kind="stable"), np.bincount(own, minlength=classes)
         ends = sizes.cumsum()
-        matrix = (block.matrix() if design.categories else block.dense).take(order, axis=1)
+        matrix = (block.matrix() if design.categories else block.dense).take(order, axis=1, mode="clip")
         roots = None if design.weights is None else np.sqrt(design.weights[block.rows][order])
         grams = np.zeros((classes, width + 1, width + 1))
         for label in np.flatnonzero(sizes):

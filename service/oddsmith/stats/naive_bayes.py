@@ -14,6 +14,8 @@ from oddsmith.stats.threads import in_threads
 VARIANCE_FLOOR = 1e-9
 """For a class in which a column is constant, as a share of that column's variance over all classes."""
 THREADED_ROWS = 20_000
+FEW_PAIRS = 24
+"""Up to this many pairs of a class and a level, counting the bits that both mark beats counting by code."""
 
 
 class Levels(NamedTuple):
@@ -105,7 +107,7 @@ class MixedColumns:
 
         def sum_numbers(block: Block) -> tuple[Floats, Floats, Floats, Floats]:
             own = labels[block.rows]
-            memberships, offsets = memberships_of(block, own, classes), by_number.take(own, axis=1)
+            memberships, offsets = memberships_of(block, own, classes), by_number.take(own, axis=1, mode="clip")
             cells = np.subtract(block.dense[1:], offsets, out=offsets)
             totals, sums = memberships.sum(axis=1), memberships @ cells.T
             counts = np.repeat(totals[:, None], len(cells), axis=1)
@@ -115,16 +117,27 @@ class MixedColumns:
                 counts, sums = memberships @ (~gaps).T.astype(np.float64), memberships @ cells.T
             return totals, counts, sums, memberships @ np.square(cells, out=cells).T
 
-        def count_levels(column: Levels) -> Floats:
+        totals, *moments = replace(self.numbers, weights=weights).sweep(sum_numbers, classes)
+        return Tallies(totals, Moments(self.anchors, *moments), self._count_levels(labels, weights))
+
+    def _count_levels(self, labels: Integers, weights: Floats | None) -> list[Floats]:
+        if not self.levels:
+            return []
+        classes = len(self.anchors)
+        past_missing = labels.astype(np.intp) + classes
+        members = _bits(labels, min(classes, FEW_PAIRS))
+
+        def count(column: Levels) -> Floats:
+            if weights is None and classes * column.size <= FEW_PAIRS:
+                return np.bitwise_count(members[:, None] & _bits(column.codes, column.size)).sum(
+                    axis=2, dtype=np.float64
+                )
             keys = np.multiply(column.codes, classes, dtype=np.intp)
             keys += past_missing
             counts = np.bincount(keys, weights, classes * (column.size + 1))
             return counts[classes:].reshape(column.size, classes).T.astype(np.float64, order="C")
 
-        totals, *moments = replace(self.numbers, weights=weights).sweep(sum_numbers, classes)
-        past_missing = labels.astype(np.intp) + classes
-        apply = in_threads if len(labels) > THREADED_ROWS else map
-        return Tallies(totals, Moments(self.anchors, *moments), list(apply(count_levels, self.levels)))
+        return list((in_threads if len(labels) > THREADED_ROWS else map)(count, self.levels))
 
     def log_likelihoods(self, means: Floats, variances: Floats, counts: list[Floats]) -> Floats:
         """Classes by rows, under these Gaussians and smoothed counts."""
@@ -138,6 +151,14 @@ class MixedColumns:
 
     def standardized(self, number: int) -> Floats:
         return (self.numbers.dense[number] - self.numbers.center[number]) * (1 / self.numbers.scale[number])
+
+
+def _bits(codes: Integers, size: int) -> Integers:
+    """For each code, the rows that have it, 64 to a word."""
+    words = np.zeros((size, -(-len(codes) // 64)), np.uint64)
+    packed = np.packbits(codes == np.arange(size, dtype=codes.dtype)[:, None], axis=1)
+    words.view(np.uint8)[:, : packed.shape[1]] = packed
+    return words
 
 
 def smoothed(counts: Floats, pseudo_counts: Floats | float) -> Floats:

@@ -16,11 +16,11 @@ from oddsmith.modeling.kinds.base import Fit, HeldOut, Scorer
 from oddsmith.modeling.kinds.generative import (
     WithPriors,
     add_unlabeled,
+    binary_codes,
     by_class,
     figures,
     fold_sums,
     has_unlabeled,
-    is_binary,
     tally_labelled,
 )
 from oddsmith.modeling.kinds.parameters import ClassMeans
@@ -226,7 +226,11 @@ class _Problem:
             scales=terms.scales[columns],
             means=centered.means[:, columns],
             covariances=list(centered.covariances.take(columns, axis=1).take(columns, axis=2)),
-            binary=[position for position, at in enumerate(staying) if is_binary(terms.features[at], values[at])],
+            binary=[
+                position
+                for position, at in enumerate(staying)
+                if binary_codes(terms.features[at], values[at]) is not None
+            ],
         )
         positions = stay.searchsorted(self.kept.order)
         return Estimated(

@@ -102,12 +102,15 @@ def fold_sums(examples: Examples, folds: Integers) -> FoldSums:
     return FoldSums(examples.labels, len(examples.classes), examples.weights, folds)
 
 
-def is_binary(feature: Feature, values: Values) -> bool:
-    """Whether a number is only ever 0 or 1."""
+def binary_codes(feature: Feature, values: Values) -> Integers | None:
+    """A number that is only ever 0 or 1, as codes. None for any other column."""
     first = values[0]
     if feature.type != "number" or not (first == 0 or first == 1 or first != first):
-        return False
-    return np.count_nonzero(values == 0) + np.count_nonzero(values == 1) + feature.missing == len(values)
+        return None
+    ones = values == 1
+    if np.count_nonzero(values == 0) + np.count_nonzero(ones) + feature.missing < len(values):
+        return None
+    return ones.view(np.int8) - np.isnan(values).view(np.int8) if feature.missing else ones.view(np.int8)
 
 
 def draw_levels(odds: Floats, random: np.random.Generator) -> Integers:

@@ -16,11 +16,11 @@ from oddsmith.modeling.kinds.generative import (
     WithPriors,
     add_unlabeled,
     bad_option,
+    binary_codes,
     by_class,
     fold_sums,
     for_each_class,
     has_unlabeled,
-    is_binary,
     out_of_range,
     tally_labelled,
 )
@@ -150,21 +150,23 @@ class _Table:
 
     @classmethod
     def of(cls, examples: Examples) -> "_Table":
-        features, forms, numbers, levels, dropped = [], [], [], [], []
+        features, numbers, levels, dropped = [], [], [], []
+        forms: list[Form] = []
         for feature, values in zip(examples.columns.features, examples.columns.values, strict=True):
             if feature.missing and _has_one_value(feature, values):
                 detail = "Its cells that are not missing all have one value, and naive Bayes skips missing cells."
                 dropped.append(Dropped(name=feature.name, reason="constant", detail=detail))
                 continue
-            form: Form = "category" if feature.levels else "binary" if is_binary(feature, values) else "normal"
-            if form == "normal":
-                numbers.append(values)
-            elif form == "binary":
-                levels.append(Levels((values == 1).view(np.int8) - np.isnan(values).view(np.int8), 2))
-            else:
-                levels.append(Levels(values, len(feature.levels)))
             features.append(feature)
-            forms.append(form)
+            if feature.levels:
+                forms.append("category")
+                levels.append(Levels(values, len(feature.levels)))
+            elif (codes := binary_codes(feature, values)) is not None:
+                forms.append("binary")
+                levels.append(Levels(codes, 2))
+            else:
+                forms.append("normal")
+                numbers.append(values)
         columns = MixedColumns.arranged(numbers, levels, examples.labels, examples.weights, len(examples.classes))
         return cls(features, forms, columns, dropped)
 

@@ -89,9 +89,7 @@ class NaiveBayesScorer(Scorer):
         if len(plan.normal):
             scores[:, :classes] += self._normal_scores(_pick(rows.numbers, plan.normal))
         if len(plan.binary):
-            cells = _pick(rows.numbers, plan.binary)[:, None]
-            scores += np.vecdot((cells >= 0.5).astype(np.float64), plan.when_one)
-            scores += np.vecdot((cells < 0.5).astype(np.float64), plan.when_zero)
+            scores += self._binary_scores(_pick(rows.numbers, plan.binary))
         if len(plan.first_level):
             scores += np.add.reduce(plan.level_scores.take(rows.codes + plan.first_level, axis=1), axis=2).T
         return log_posterior(rule_out(scores[:, :classes], scores[:, classes:]) if self.has_zeros else scores)
@@ -149,6 +147,13 @@ class NaiveBayesScorer(Scorer):
             np.copyto(distances, 0, where=gaps)
             squares, heights = np.vecdot(distances, distances), heights - np.vecdot(gaps, plan.heights)
         return heights - squares / 2
+
+    def _binary_scores(self, cells: Floats) -> Floats:
+        plan, gaps = self._plan, np.isnan(cells)
+        scores = np.matvec(plan.when_one - plan.when_zero, (cells >= 0.5).astype(np.float64)) + plan.when_zero.sum(
+            axis=1
+        )
+        return scores - np.vecdot(gaps[:, None], plan.when_zero) if gaps.any() else scores
 
     def _cells(self, rows: Rows) -> list[Values]:
         numbers, codes = iter(rows.numbers.T), iter(rows.codes.T)
