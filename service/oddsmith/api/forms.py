@@ -1,5 +1,7 @@
 """What the home page's forms post to. Each does the work of an API route, and answers as a browser needs."""
 
+from functools import partial
+
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.concurrency import run_in_threadpool
@@ -8,14 +10,14 @@ from oddsmith.api.bodies import read_options, read_request
 from oddsmith.api.pages import PageRoute, attachment
 from oddsmith.api.predict import predict_table
 from oddsmith.api.routes.parameters import json_text
+from oddsmith.api.scoring import Scoring
 from oddsmith.api.services import ServicesDep
-from oddsmith.api.work import run_request
+from oddsmith.api.work import run_request, while_wanted
 from oddsmith.errors import Forbidden
 from oddsmith.operations.aliases import set_alias
 from oddsmith.operations.idempotency import Reply
 from oddsmith.operations.keys import Scope
 from oddsmith.operations.schemas import AliasRequest, DatasetRequest, PredictRequest
-from oddsmith.operations.tasks import Outcome, Task
 from oddsmith.operations.work import Work, compute_work
 
 SEE_OTHER = 303
@@ -46,27 +48,22 @@ async def evaluate_form(request: Request, services: ServicesDep) -> Response:
 @router.post("/columns")
 async def columns_form(request: Request, services: ServicesDep) -> Response:
     """The profile that /datasets would give, with nothing stored."""
-
-    def compute(task: Task) -> Outcome:
-        return services.children.compute(task, services.settings.max_request_seconds)
-
     with services.turns.place():
         async with read_request(services, request.scope, request.receive, DatasetRequest) as (options, table):
-            async with services.turns.turn(small=table is not None and isinstance(table.content, bytes)):
-                outcome = await run_in_threadpool(
-                    compute_work, services.store, Work("dataset", options, table), compute
-                )
+            profiling = partial(compute_work, services.store, Work("dataset", options, table))
+            small = table is not None and isinstance(table.content, bytes)
+            outcome = await while_wanted(services, request, profiling, small=small)
     assert outcome.profile is not None
     return json_text(outcome.profile.answer)
 
 
 @router.post("/predict")
 async def predict_form(request: Request, services: ServicesDep) -> Response:
-    scoring = request.app.state.scoring
+    scoring: Scoring = request.app.state.scoring
     with scoring.place(dict(request.scope["headers"])):
         async with read_request(services, request.scope, request.receive, PredictRequest) as (options, table):
-            version, predictions, content = await predict_table(scoring, options, table, "csv")
-    scoring.count(version, predictions)
+            version, tally, content = await predict_table(scoring, options, table, "csv")
+    scoring.count(version, tally)
     return Response(content, headers=attachment(f"{version.replace(':', '-')}-predictions.csv"), media_type="text/csv")
 
 

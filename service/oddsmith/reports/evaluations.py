@@ -20,13 +20,13 @@ from oddsmith.modeling.evaluation.answers import (
 )
 from oddsmith.reports.curves import Ranked, curve_plots, threshold_plots
 from oddsmith.reports.forests import Forest, Point, forest, interval_point
-from oddsmith.reports.layout import MAX_CONFUSION_CELLS, ConfusionMatrix, Report, Section, Tile
+from oddsmith.reports.layout import MAX_CONFUSION_CELLS, ConfusionMatrix, Report, Section, Tile, aim
 from oddsmith.reports.lines import COLORS
 
 TILES = ("roc_auc", "log_loss", "brier", "accuracy", "sensitivity", "precision", "balanced_accuracy", "macro_f1")
 DECISION_TILES = ("mean_cost", "coverage")
 MAX_TILES = 6
-MAX_POINTS = 40
+MAX_POINTS = 30
 MAX_PLOTTED_CLASSES = 30
 NOTABLE_PSI = 0.1
 
@@ -39,8 +39,7 @@ class Measured(Protocol):
 
 
 def evaluation_report(evaluation: Evaluation) -> Report:
-    positive = "" if evaluation.positive is None else f" = {wording.label(evaluation.positive)}"
-    lead = f"Predicting {evaluation.target}{positive}, on {wording.counted(evaluation.rows.used, 'row')}."
+    lead = aim(evaluation.target, evaluation.positive, evaluation.rows)
     title = evaluation.model or f"Scores for {evaluation.target}"
     if evaluation.comparison:
         first, *others = (each.model for each in evaluation.comparison.models)
@@ -73,8 +72,8 @@ def _sections(evaluation: Evaluation) -> Iterator[Section]:
         ConfusionMatrix.of(evaluation.confusion, remark=rejected),
         replace(tables.subject_facts(evaluation), title="What was evaluated"),
         tables.metric_grid(evaluation),
-        accepted and tables.metric_grid(accepted, f"On {wording.counted(accepted.rows, 'accepted row')}"),
-        curves and curves.gains and _gains_grid(curves.gains),
+        tables.metric_grid(accepted, f"On {wording.counted(accepted.rows, 'accepted row')}") if accepted else None,
+        _gains_grid(curves.gains) if curves and curves.gains else None,
     )
     if evaluation.thresholds:
         yield _thresholds(evaluation.thresholds, evaluation.beta)
@@ -83,7 +82,8 @@ def _sections(evaluation: Evaluation) -> Iterator[Section]:
     if evaluation.segments:
         yield _segments(evaluation.segments, evaluation.by or "")
     if evaluation.drift:
-        yield Section.of("Drift", _drift_plot(evaluation.drift), tables.drift_grid(evaluation.drift))
+        rest = tables.drift_grid(evaluation.drift) if len(evaluation.drift) > MAX_POINTS else None
+        yield Section.of("Drift from the training rows", _drift_plot(evaluation.drift), rest)
 
 
 def _comparison(comparison: ModelComparison) -> Section:
@@ -123,7 +123,7 @@ def _thresholds(thresholds: Thresholds, beta: float) -> Section:
         figures("Threshold", (row.threshold for row in rows), "{:g}".format),
         *tables.metric_columns([dict(row) for row in rows], names),
     )
-    best = thresholds.best and tables.best_threshold_grid(thresholds.best)
+    best = tables.best_threshold_grid(thresholds.best) if thresholds.best else None
     return Section.of("Thresholds", *threshold_plots(thresholds, beta), best, grid)
 
 

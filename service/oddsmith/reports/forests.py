@@ -66,12 +66,21 @@ class Forest:
 
 
 def forest(
-    title: str, note: str, points: Sequence[Point], *, reference: float | None = None, ratios: bool = False
+    title: str,
+    note: str,
+    points: Sequence[Point],
+    *,
+    reference: float | None = None,
+    ratios: bool = False,
+    scale: Sequence[Point] = (),
 ) -> Forest | None:
-    """`reference` is the value that means no effect. With `ratios`, the values are logarithms and the ticks are not."""
+    """`reference` is the value that means no effect. With `ratios`, the values are logarithms and the ticks are not.
+
+    Plots that are given the points of them all as `scale` share an axis.
+    """
     if not points:
         return None
-    low, high = _limits(points, reference)
+    low, high = _limits(scale or points, reference)
     ticks = _ratio_ticks(low, high) if ratios else {at: f"{at:.6g}" for at in _round_values(low, high)}
     with new_figure(WIDTH, ROW_HEIGHT * len(points)) as figure:
         axes = figure.add_axes((0, 0, 1, 1), xlim=(low, high), ylim=(len(points) - 0.5, -0.5))

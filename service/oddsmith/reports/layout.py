@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import ceil
+from math import sqrt
 from typing import NamedTuple
 
 from oddsmith.display import wording
@@ -10,6 +10,7 @@ from oddsmith.display.blocks import Facts, Grid
 from oddsmith.modeling.evaluation.answers import Confusion
 from oddsmith.reports.forests import Forest
 from oddsmith.reports.lines import LinePlot
+from oddsmith.schemas import Label, RowCounts
 
 SHADES = 5
 MAX_CONFUSION_CELLS = 1200
@@ -25,10 +26,10 @@ class Tile(NamedTuple):
 
 
 class Shaded(NamedTuple):
-    count: str
+    figure: str
     share: str
     shade: int
-    """From 0, for an empty cell, to SHADES."""
+    """From 0, for an all but empty cell, to SHADES."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class ConfusionMatrix:
 def _shaded(counts: Sequence[float]) -> list[Shaded]:
     total = sum(counts) or 1
     return [
-        Shaded(wording.number(count), f"{count / total:.1%}" if count else "", ceil(count / total * SHADES))
+        Shaded(wording.number(count), f"{count / total:.1%}" if count else "", round(sqrt(count / total) * SHADES))
         for count in counts
     ]
 
@@ -75,3 +76,9 @@ class Report:
     lead: str
     tiles: Sequence[Tile]
     sections: Iterable[Section]
+
+
+def aim(target: str, positive: Label | None, rows: RowCounts) -> str:
+    """The sentence that opens a report."""
+    outcome = f"“{target}”" if positive is None else f"whether “{target}” is “{wording.label(positive)}”"
+    return f"Predicting {outcome}, on {wording.counted(rows.used, 'row')}."

@@ -12,7 +12,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from oddsmith.reports.svg import MUTED, dots, marks_of, new_figure
 
 WIDTH, HEIGHT = 340, 280
-MARGINS = {"left": 62 / WIDTH, "right": 1 - 14 / WIDTH, "bottom": 42 / HEIGHT, "top": 1 - 10 / HEIGHT}
+MARGINS = {"right": 1 - 14 / WIDTH, "bottom": 42 / HEIGHT, "top": 1 - 10 / HEIGHT}
+LABEL_WIDTH, DIGIT_WIDTH = 24, 7.7
 COLORS = ("#1f6fb2", "#d9730d", "#1b8a6b", "#c23b55", "#7a55b8", "#8a6a3b", "#d668b0", "#3d4756", "#9aa61c", "#31b0d0")
 
 Values = Sequence[float | None]
@@ -65,7 +66,6 @@ def line_plot(
     legend = [Key(line.label, color) for line, color in zip(lines, COLORS, strict=False)]
     with new_figure(WIDTH, HEIGHT) as figure:
         axes = figure.add_subplot(xscale="log" if x.log else "linear")
-        figure.subplots_adjust(**MARGINS)
         floor = y.limits[0] if y.limits else -np.inf
         if guide:
             axes.plot(*_above(guide, floor), color=MUTED, linewidth=1, dashes=(4, 4), clip_on=False)
@@ -79,6 +79,8 @@ def line_plot(
             dots(axes, *_above(spot, floor), COLORS[1], size=8)
             legend.append(Key(spot.label, COLORS[1], "dot"))
         _label(axes, x, y)
+        digits = max(4, *(len(tick.get_text()) for tick in axes.get_yticklabels()))
+        figure.subplots_adjust(left=(LABEL_WIDTH + DIGIT_WIDTH * digits) / WIDTH, **MARGINS)
         return LinePlot(title, note, marks_of(figure), [key for key in legend if key.label])
 
 
@@ -91,10 +93,11 @@ def _above(line: Line, floor: float) -> tuple[np.ndarray, np.ndarray]:
 
 def _label(axes: Axes, x: Axis, y: Axis) -> None:
     axes.set(xlabel=x.label, ylabel=y.label)
+    axes.spines[:].set_zorder(0)
     for wanted, axis, set_limits in ((x, axes.xaxis, axes.set_xlim), (y, axes.yaxis, axes.set_ylim)):
         if wanted.limits:
             set_limits(wanted.limits)
         linear = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=wanted.whole)
         axis.set_major_locator(LogLocator(numticks=6) if wanted.log else linear)
         axis.set_minor_locator(NullLocator())
-        axis.set_major_formatter("{x:.6g}")
+        axis.set_major_formatter("{x:,.10g}")

@@ -12,7 +12,7 @@ from oddsmith.modeling.kinds.parameters import AnyParameters, LdaParameters, Mat
 from oddsmith.modeling.results import CovarianceMatrix, Selection, Tuning
 from oddsmith.modeling.summary import ModelSummary
 from oddsmith.reports.effects import coefficient_plots, marginal_effect_plots
-from oddsmith.reports.layout import Report, Section, Tile
+from oddsmith.reports.layout import Report, Section, Tile, aim
 from oddsmith.reports.lines import Axis, Line, LinePlot, line_plot
 from oddsmith.tables.columns import Feature
 
@@ -21,10 +21,9 @@ MAX_TRACE_POINTS = 500
 
 
 def model_report(summary: ModelSummary) -> Report:
-    outcome = (
-        f"one of {len(summary.classes):,} classes" if summary.positive is None else wording.label(summary.positive)
+    lead = (
+        f"{aim(summary.target, summary.positive, summary.rows)} Estimator: {wording.options_text(summary.estimator)}."
     )
-    lead = f"The probability that {summary.target} is {outcome}, by {wording.options_text(summary.estimator)}."
     return Report("Model", stored_name(summary, "model") or summary.target, lead, _tiles(summary), _sections(summary))
 
 
@@ -46,21 +45,21 @@ def _sections(summary: ModelSummary) -> Iterator[Section]:
     if summary.parameters:
         yield Section.of("Parameters", *parameter_grids(summary.parameters), *_covariances(summary.parameters))
     if effects := summary.marginal_effects:
-        yield Section.of("Marginal effects", *marginal_effect_plots(effects), tables.marginal_effect_grid(effects))
+        yield Section.of("Marginal effects", *marginal_effect_plots(summary), tables.marginal_effect_grid(effects))
     setting = replace(tables.setting_facts(summary), title="What was fitted")
     yield Section.of("Training", setting, tables.fit_facts(summary.fit, summary.tuning))
     yield Section.of(
         "Search",
-        summary.tuning and _tuning_plot(summary.tuning),
-        summary.selection and _selection_plot(summary.selection),
+        _tuning_plot(summary.tuning) if summary.tuning else None,
+        _selection_plot(summary.selection) if summary.selection else None,
         _trace_plot(summary.trace) if summary.trace else None,
-        summary.selection and tables.selection_grid(summary.selection),
+        tables.selection_grid(summary.selection) if summary.selection else None,
     )
     yield Section.of(
         "Inference",
         tables.column_test_grid(summary.column_tests) if summary.column_tests else None,
         tables.inflation_grid(summary.vif) if summary.vif else None,
-        summary.covariance and tables.covariance_grid(summary.covariance),
+        tables.covariance_grid(summary.covariance) if summary.covariance else None,
     )
     yield Section.of(
         "Columns",

@@ -1,5 +1,6 @@
 """Templates to whole pages, under a policy that lets a browser run nothing but the page's own style and script."""
 
+import re
 from base64 import b64encode
 from datetime import datetime
 from functools import cache
@@ -8,11 +9,13 @@ from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
+from oddsmith.display.blocks import Grid
 from oddsmith.display.wording import inert, number
 
 STYLE, SCRIPT = "style.css", "forms.js"
+_BACKTICKED = re.compile(r"`([^`]+)`")
 
 
 def render(template: str, **context: Any) -> str:
@@ -37,6 +40,17 @@ def elided(text: str, most: int = 44) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
+def with_code(message: str) -> Markup:
+    """A message, with the options that it has in backticks set as code."""
+    return Markup(_BACKTICKED.sub(r"<code>\1</code>", str(escape(inert(message)))))
+
+
+def breadth(grid: Grid) -> int:
+    """About how many characters wide a table is, once its headings and longer texts wrap."""
+    widths = (max(0, *map(len, column.heading.split()), *map(len, column.cells)) for column in grid.columns)
+    return sum(min(width, 30) + 3 for width in widths)
+
+
 def _as_shown(value: Any) -> Any:
     """Escaping leaves control characters, and those that reverse a line, as they are."""
     return inert(value) if type(value) is str else value
@@ -59,5 +73,5 @@ def _environment() -> Environment:
         finalize=_as_shown,
     )
     environment.globals.update(policy=content_policy(), style=_asset(STYLE), script=_asset(SCRIPT))
-    environment.filters.update(moment=moment, elided=elided, number=number)
+    environment.filters.update(moment=moment, elided=elided, breadth=breadth, with_code=with_code, number=number)
     return environment

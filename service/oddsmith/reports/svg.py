@@ -56,7 +56,7 @@ def segments(axes: Axes, x: ArrayLike, y: ArrayLike, color: str, width: float, *
 
 
 def dots(axes: Axes, x: ArrayLike, y: ArrayLike, color: str, size: float, **looks: Any) -> None:
-    """Strokes of no length with round ends. Unlike markers they need no ids, and stay round when a plot is stretched."""
+    """Strokes of no length with round ends. Unlike markers they need no ids, and stay round when stretched."""
     segments(axes, np.array([x, x]), np.array([y, y]), color, size, **looks)
 
 

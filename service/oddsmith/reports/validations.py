@@ -10,7 +10,7 @@ from oddsmith.display.evaluations import COUNTS, HEADLINE, metric_columns
 from oddsmith.display.models import dropped_grid
 from oddsmith.modeling.validation.answers import CrossValidation, Difference, OutOfFold, Result
 from oddsmith.reports.forests import Forest, Point, forest
-from oddsmith.reports.layout import MAX_CONFUSION_CELLS, ConfusionMatrix, Report, Section, Tile
+from oddsmith.reports.layout import MAX_CONFUSION_CELLS, ConfusionMatrix, Report, Section, Tile, aim
 from oddsmith.reports.lines import COLORS, Axis, Line, LinePlot, line_plot
 
 PLOTTED = ("log_loss", "roc_auc", "accuracy", "mean_cost")
@@ -22,8 +22,7 @@ MAX_PREDICTIONS = 20
 def cross_validation_report(validation: CrossValidation) -> Report:
     names = tables.estimator_names(validation)
     best = names[validation.best]
-    positive = "" if validation.positive is None else f" = {wording.label(validation.positive)}"
-    lead = f"Predicting {validation.target}{positive}, on {wording.counted(validation.rows.used, 'row')}."
+    lead = aim(validation.target, validation.positive, validation.rows)
     if len(names) > 1:
         lead += f" The least log loss is that of {best}, whose figures follow."
     title = f"{len(names)} estimators compared" if len(names) > 1 else best
@@ -59,7 +58,7 @@ def _sections(validation: CrossValidation) -> Iterator[Section]:
         "Out-of-fold predictions",
         tables.pooled_grid(validation),
         *(ConfusionMatrix.of(result.confusion, name) for name, result in named if small or result is best),
-        best.out_of_fold and _prediction_grid(best_name, best.out_of_fold),
+        _prediction_grid(best_name, best.out_of_fold) if best.out_of_fold else None,
     )
     yield Section.of("All metrics", _mean_grid(named), _pooled_grid(named))
     scheme = replace(tables.scheme_facts(validation), title="What was validated")
