@@ -147,11 +147,29 @@ def test_narrow_and_exact_types_read_as_their_values():
         assert read(read_table(source)) == expected
 
 
+def test_a_date_at_infinity_is_refused():
+    table = read_table(pa.table({"x": pa.array([1, 2**31 - 1], pa.date32())}))
+    assert refusal(read, table).places == [{"row": 2, "column": "x"}]
+
+
 def test_pandas_categoricals_are_categories_with_sorted_levels():
     frame = pd.DataFrame({"g": pd.Categorical(["b", None, "a"], ["z", "b", "a"]), "grade": pd.Categorical([10, 2, 10])})
     columns, _ = infer(read_table(frame))
     assert [feature.levels for feature in columns.features] == [["a", "b"], [2, 10]]
     assert decoded(columns) == {"g": ["b", None, "a"], "grade": [10, 2, 10]}
+
+
+def test_a_dictionary_has_only_the_levels_that_its_cells_use():
+    frame = pl.DataFrame(
+        {
+            "g": pl.Series(["b", None, "a"], dtype=pl.Enum(["z", "b", "a"])),
+            "grade": pl.Series(["9", "1", "2", "1"], dtype=pl.Categorical)[1:],
+            "dose": pl.Series(["1.5", "NA", "2"], dtype=pl.Categorical),
+        }
+    )
+    columns, _ = infer(read_table(frame))
+    assert [feature.levels for feature in columns.features] == [["a", "b"], ["1", "2"], []]
+    assert decoded(columns) == {"g": ["b", None, "a"], "grade": ["1", "2", "1"], "dose": [1.5, None, 2]}
 
 
 def test_python_values_of_any_make():

@@ -9,7 +9,7 @@ from oddsmith.tables.levels import level_codes, recode, settle_levels
 from oddsmith.tables.options import ColumnOptions, ReadOptions
 from oddsmith.tables.payload import MEDIA_TYPES, Format, Payload, format_of, gunzip
 from oddsmith.tables.profiles import ColumnProfile, profile
-from oddsmith.tables.reading import TableSource, read_table
+from oddsmith.tables.reading import TableSource, file_payload, read_table
 from oddsmith.tables.replay import read_features
 from oddsmith.tables.table import Table
 from oddsmith.tables.targets import find_label, read_classes, read_target
@@ -35,6 +35,7 @@ __all__ = [
     "TableSource",
     "Values",
     "date_text",
+    "file_payload",
     "find_label",
     "format_of",
     "gunzip",

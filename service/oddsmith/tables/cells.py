@@ -15,6 +15,8 @@ from oddsmith.tables.table import Cells, Table, quote
 MISSING_MARKERS = frozenset({"", "na", "n/a", "n.a.", "nan", "null", "none", "?", "#n/a", "#na", "<na>", "nat", "\\n"})
 """In lower case, the ways to write a missing number, date or boolean. Among text they are levels."""
 PLAIN = Spelling()
+MICROSECONDS_A_DAY = 86_400e6
+_LAST_DAY = 2_932_898
 
 
 class Fault(NamedTuple):
@@ -75,6 +77,8 @@ def scalars(table: Table, name: str, *, as_written: bool = False) -> Cells:
     lossless = not as_written or (cells.series.dtype.is_integer() and not cells.series.has_nulls())
     series = cells.series if lossless else cells.written()
     kind = type(series.dtype)
+    if kind in (pl.Date, pl.Datetime):
+        _refuse_endless_dates(table, name, series)
     if kind in _READ_AS_THEY_ARE or series.dtype.is_integer():
         return cells if series is cells.series else cells._replace(series=series)
     if kind in _CONVERSIONS:
@@ -92,14 +96,25 @@ def scalars(table: Table, name: str, *, as_written: bool = False) -> Cells:
     )
 
 
+def _refuse_endless_dates(table: Table, name: str, moments: pl.Series) -> None:
+    """Databases write "infinity" as the largest date, which no calendar can show."""
+    endless = Fault(np.abs(days_of(moments)) > _LAST_DAY, "is past the year 9999", "Correct it or leave it empty.")
+    refuse_faults(table, name, found(endless))
+
+
+def days_of(moments: pl.Series) -> Values:
+    """Days since 1970, in UTC."""
+    if isinstance(moments.dtype, pl.Date):
+        return moments.to_physical().cast(pl.Float64).to_numpy(writable=True)
+    return moments.dt.epoch("us").cast(pl.Float64).to_numpy() / MICROSECONDS_A_DAY
+
+
 def _to_text(series: pl.Series) -> pl.Series:
     return series.cast(pl.String)
 
 
-_READ_AS_THEY_ARE = {pl.Float64, pl.Float32, pl.String, pl.Boolean, pl.Date, pl.Datetime}
+_READ_AS_THEY_ARE = {pl.Float64, pl.Float32, pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Date, pl.Datetime}
 _CONVERSIONS: dict[type, Callable[[pl.Series], pl.Series]] = {
-    pl.Categorical: _to_text,
-    pl.Enum: _to_text,
     pl.Binary: _to_text,
     pl.Time: _to_text,
     pl.Float16: lambda series: series.cast(pl.Float32),
@@ -109,14 +124,26 @@ _CONVERSIONS: dict[type, Callable[[pl.Series], pl.Series]] = {
 }
 
 
+def is_dictionary(series: pl.Series) -> bool:
+    return isinstance(series.dtype, pl.Categorical | pl.Enum)
+
+
 def distinct(text: pl.Series) -> tuple[pl.Series, Codes]:
     """A text column's distinct cells, and each row's position among them (MISSING for a null)."""
-    encoded = text.cast(pl.Categorical(pl.Categories.random()))
-    assert isinstance(encoded.dtype, pl.Categorical)
+    encoded = text if is_dictionary(text) else text.cast(pl.Categorical(pl.Categories.random()))
+    assert isinstance(encoded.dtype, pl.Categorical | pl.Enum)
+    categories = encoded.dtype.categories
+    entries = categories if isinstance(categories, pl.Series) else categories.to_series()
     codes = encoded.to_physical().cast(pl.Int32)
     positions = (codes.fill_null(MISSING) if codes.has_nulls() else codes).to_numpy()
-    # Without the slice, the categories' spare capacity would follow as nulls.
-    return encoded.dtype.categories.to_series().head(int(positions.max(initial=MISSING)) + 1), positions
+    if encoded is not text:
+        return entries.head(int(positions.max(initial=MISSING)) + 1), positions
+    # A dictionary from elsewhere may have entries that this column does not use.
+    used = np.zeros(len(entries) + 1, bool)
+    used[positions] = True
+    renumbered = np.cumsum(used, dtype=np.int32) - 1
+    renumbered[MISSING] = MISSING
+    return entries.filter(used[:-1]), renumbered.take(positions)
 
 
 def trimmed(text: pl.Series) -> pl.Series:

@@ -8,15 +8,15 @@ import polars as pl
 
 from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
+from oddsmith.tables.cells import is_dictionary
 from oddsmith.tables.footprint import ARROW_FILE_MAGIC, Footprint, arrow_footprint, parquet_footprint
 from oddsmith.tables.frames import from_polars
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.payload import Content, Payload, first_bytes, opened, size_of
-from oddsmith.tables.table import Table, check_expanded, check_size
+from oddsmith.tables.table import POLARS_FAILURES, Table, check_expanded, check_size
 
 _DAMAGE = (
-    pl.exceptions.PolarsError,
-    pl.exceptions.PanicException,
+    *POLARS_FAILURES,
     struct.error,
     ArithmeticError,
     LookupError,
@@ -73,7 +73,7 @@ def _load(
 def _text_bytes(series: pl.Series) -> float:
     if isinstance(series.dtype, pl.String):
         lengths = series.str.len_bytes()
-    elif isinstance(series.dtype, pl.Categorical | pl.Enum):
+    elif is_dictionary(series):
         lengths = series.cat.len_bytes()
     elif isinstance(series.dtype, pl.Binary):
         lengths = series.bin.size()

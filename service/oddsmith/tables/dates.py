@@ -7,11 +7,23 @@ import numpy as np
 import polars as pl
 
 from oddsmith.errors import InvalidInput, Place
-from oddsmith.tables.cells import Fault, Reading, distinct, found, mask, nested_faults, scalars, setting, trimmed
+from oddsmith.tables.cells import (
+    MICROSECONDS_A_DAY,
+    Fault,
+    Reading,
+    days_of,
+    distinct,
+    found,
+    mask,
+    nested_faults,
+    scalars,
+    setting,
+    trimmed,
+)
 from oddsmith.tables.columns import DateOrder, Mask, Spelling, Values
-from oddsmith.tables.table import Table, quote
+from oddsmith.tables.table import POLARS_FAILURES, Table, quote
 
-_MICROSECONDS_A_DAY = 86_400e6
+_SET_ORDER = 'Set `date_order` to "dmy", "mdy" or "ymd"'
 _YEAR_1000 = -354_285
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
@@ -56,7 +68,7 @@ def parse_dates(table: Table, name: str, known: Spelling | None = None, format: 
     cells = scalars(table, name, as_written=True)
     series = cells.series
     if series.dtype.is_temporal():
-        return Reading(_days(series), series.null_count())
+        return Reading(days_of(series), series.null_count())
     if series.dtype.is_float():
         series = series.cast(pl.String).str.strip_suffix(".0")
     text = trimmed(series.cast(pl.String))
@@ -83,15 +95,6 @@ def parse_dates(table: Table, name: str, known: Spelling | None = None, format: 
     return Reading(days, text.null_count(), nested_faults(cells) + faults, spelling)
 
 
-_SET_ORDER = 'Set `date_order` to "dmy", "mdy" or "ymd"'
-
-
-def _days(moments: pl.Series) -> Values:
-    if isinstance(moments.dtype, pl.Date):
-        return moments.to_physical().cast(pl.Float64).to_numpy(writable=True)
-    return moments.dt.epoch("us").cast(pl.Float64).to_numpy() / _MICROSECONDS_A_DAY
-
-
 def _iso_format(text: pl.Series) -> str:
     """The form of ISO 8601 that the first cell has, which is the quick way through most columns."""
     moment = _ISO_MOMENT.fullmatch(next(filter(None, text.head(20)), ""))
@@ -100,8 +103,8 @@ def _iso_format(text: pl.Series) -> str:
 
 def _by_format(name: str, text: pl.Series, format: str) -> Values:
     try:
-        days = _days(text.str.to_datetime(format, time_unit="us", strict=False))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, UnicodeError):
+        days = days_of(text.str.to_datetime(format, time_unit="us", strict=False))
+    except (*POLARS_FAILURES, UnicodeError):
         detail = f"The `format` of column {quote(name)} is not a date pattern. Write one such as %d/%m/%Y."
         raise InvalidInput("invalid_option", detail, [Place(column=name)]) from None
     days[days < _YEAR_1000] = np.nan  # %Y would take 24 for the year 24.
@@ -125,7 +128,7 @@ def _by_parts(text: pl.Series, order: DateOrder | None, *, long_years_only: bool
         order = orders[0] if len(orders) == 1 else None
     year_first = shows[0] | (unshown & (order == "ymd"))
     either_century = mask(parts["a"].zip_with(pl.Series(year_first), parts["c"]).str.contains("^(?:[45][0-9]|6[0-8])$"))
-    moments = (days * _MICROSECONDS_A_DAY + _time_of_day(parts)) / _MICROSECONDS_A_DAY
+    moments = (days * MICROSECONDS_A_DAY + _time_of_day(parts)) / MICROSECONDS_A_DAY
     return _Dates(moments, order if unshown.any() else None, swappable, either_century)
 
 
@@ -145,7 +148,7 @@ def _calendar_days(parts: pl.DataFrame, order: DateOrder) -> Values:
     century = pl.when(year >= "69").then(pl.lit("19")).otherwise(pl.lit("20"))
     year = pl.when(year.str.len_bytes() == 4).then(year).when(year.str.len_bytes() == 2).then(century + year)
     iso = pl.concat_str(year, month.replace(_MONTHS), day, separator="-")
-    return _days(parts.select(iso.str.to_date("%Y-%m-%d", strict=False)).to_series())
+    return days_of(parts.select(iso.str.to_date("%Y-%m-%d", strict=False)).to_series())
 
 
 def _time_of_day(parts: pl.DataFrame) -> Values:

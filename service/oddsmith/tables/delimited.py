@@ -21,12 +21,11 @@ from oddsmith.tables.layout import keep_rows, note_title, without_margins
 from oddsmith.tables.numbers import MAYBE_THOUSANDS
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.payload import Content, Payload, all_bytes, as_utf8, first_bytes, opened, size_of, wrong_encoding
-from oddsmith.tables.table import Cells, Table, assemble, check_size
+from oddsmith.tables.table import POLARS_FAILURES, Cells, Table, assemble, check_size
 
 _BLOCK_BYTES = 1 << 18
 _SMALL_BYTES = 1 << 14
 _FEW_CELLS = 10_000_000
-_UNPARSABLE = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _ZLIB_MAGIC = (b"x\x01", b"x^", b"x\xda")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _SHORT_INTEGER = re.compile(r"-?[0-9]{1,15}")
@@ -72,7 +71,7 @@ def _parse(content: Content, skip: int, dialect: Dialect, options: ReadOptions, 
     numbers, marker = _number_columns(content, dialect, options)
     attempts = [_scan(content, skip, dialect.delimiter, as_text | numbers, marker), text] if numbers else [text]
     for attempt in attempts:
-        with contextlib.suppress(*_UNPARSABLE):
+        with contextlib.suppress(*POLARS_FAILURES):
             frame = attempt.collect()
             columns = [_cells(series, text) for series in frame.get_columns()]
             return assemble(dialect.names, columns, frame.height, options, limits)
@@ -85,7 +84,7 @@ def _fits_in_memory(text: pl.LazyFrame, size: int, width: int, limits: Limits) -
         return True
     try:
         rows = text.select(pl.len()).collect().item()
-    except _UNPARSABLE:
+    except POLARS_FAILURES:
         return False
     if rows * width > size:
         return False
@@ -214,6 +213,6 @@ def _fit(row: list[str], number: int, dialect: Dialect) -> list[str]:
         else "Give it a field for each column, empty if need be, or remove it"
     )
     detail = (
-        f"Row {number} has {len(row)} fields, but the header has {width}. {remedy}; or set `delimiter` or `header_row`."
+        f"The header has {width} fields, but row {number} has {len(row)}. {remedy}; or set `delimiter` or `header_row`."
     )
     raise InvalidInput("ragged_rows", detail, [Place(row=number)])

@@ -8,10 +8,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddsmith.schemas import Label
-from oddsmith.tables.cells import MISSING_MARKERS, Reading, distinct, nested_faults, refuse_faults, scalars, trimmed
+from oddsmith.tables.cells import (
+    MISSING_MARKERS,
+    Reading,
+    is_dictionary,
+    nested_faults,
+    refuse_faults,
+    scalars,
+    trimmed,
+)
 from oddsmith.tables.columns import MISSING, Columns, ColumnType, Dropped, Feature, Values
 from oddsmith.tables.dates import looks_like_date, parse_dates
-from oddsmith.tables.labels import ZERO_PADDED, Encoded, read_labels, settle_labels
+from oddsmith.tables.labels import ZERO_PADDED, Encoded, encode, read_labels, settle_labels
 from oddsmith.tables.numbers import looks_like_number, parse_numbers
 from oddsmith.tables.options import ColumnOptions
 from oddsmith.tables.table import Table
@@ -23,6 +31,7 @@ _LABEL_SUFFIX = re.compile("st|nd|rd|th|[A-Z]")
 _NO_OPTIONS = ColumnOptions()
 _SAMPLE = 64
 _FEW_LEVELS = 12
+_ENOUGH_ROWS = 8
 _NEARLY_ALL = 0.9
 _ROW_INDEX_NAME = re.compile(r"|Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
 _ID_NAME = re.compile(
@@ -75,7 +84,9 @@ def _infer(table: Table, name: str, options: ColumnOptions, *, keep: bool) -> Co
         return _category(name, *read_labels(table, name, options))
     if kind == "date":
         return _measure(table, name, "date", parse_dates(table, name, format=options.format))
-    return _infer_text(table, name, cells.series, options, keep=keep)
+    if is_dictionary(cells.series) and _lists_labels(encoded := encode(cells.series)):
+        return _text_category(table, name, encoded, options, keep=keep)
+    return _infer_text(table, name, cells.series.cast(pl.String), options, keep=keep)
 
 
 def _declared_type(dtype: pl.DataType) -> ColumnType | None:
@@ -124,8 +135,7 @@ def _numbers_in_text(
         return None
     numbers = parse_numbers(table, name, decimal=options.decimal)
     whole = not (np.floor(numbers.values) < numbers.values).any()
-    declared = isinstance(table.columns[name].series.dtype, pl.Categorical | pl.Enum)
-    if whole and sample and (declared or text.str.contains(rf"^\s*{ZERO_PADDED.pattern}\s*$").any()):
+    if whole and sample and text.str.contains(rf"^\s*{ZERO_PADDED.pattern}\s*$").any():
         return None
     if not numbers.faults and not numbers.spelling.unit:
         return numbers
@@ -159,18 +169,34 @@ def _infer_text(table: Table, name: str, text: pl.Series, options: ColumnOptions
             return _measure(table, name, "date", dates)
     if numbers := _numbers_in_text(table, name, text, sample, options):
         return _number(table, name, numbers, keep=keep)
-    cells, positions = distinct(text)
-    if not keep and (dropped := _unique_text(name, len(cells), len(text) - text.null_count(), sample)):
+    return _text_category(table, name, encode(text), options, keep=keep)
+
+
+def _lists_labels(dictionary: Encoded) -> bool:
+    """A categorical column is taken at its word, even for whole numbers, unless it holds measurements or dates."""
+    texts = [text for text in map(str, dictionary.cells[:_SAMPLE]) if text.lower() not in MISSING_MARKERS]
+    return not any(
+        looks_like_date(text) or (looks_like_number(text) and not text.lstrip("-").isdigit()) for text in texts
+    )
+
+
+def _text_category(
+    table: Table, name: str, encoded: Encoded, options: ColumnOptions, *, keep: bool
+) -> Column | Dropped:
+    if not keep and (dropped := _unique_text(name, encoded)):
         return dropped
-    return _category(name, *settle_labels(table, name, Encoded(cells.to_list(), positions), options))
+    return _category(name, *settle_labels(table, name, encoded, options))
 
 
-def _unique_text(name: str, kinds: int, filled: int, sample: list[str]) -> Dropped | None:
-    if kinds < 3 or 2 * kinds <= filled or not sample:
+def _unique_text(name: str, encoded: Encoded) -> Dropped | None:
+    kinds, filled = len(encoded.cells), np.count_nonzero(encoded.positions != MISSING)
+    if kinds < 3 or 2 * kinds <= filled:
         return None
-    if filled >= 8 and sum(len(cell.split()) for cell in sample) >= 4 * len(sample):
+    rows = encoded.positions[encoded.positions != MISSING][:: filled // _SAMPLE + 1]
+    words = np.mean([len(str(encoded.cells[position]).split()) for position in rows])
+    if filled >= _ENOUGH_ROWS and words >= 4:
         return Dropped(name=name, reason="free_text", detail=f"It holds free text. {_TO_KEEP}")
-    if kinds >= _NEARLY_ALL * filled and (filled >= 8 or _ID_NAME.fullmatch(name)):
+    if kinds >= _NEARLY_ALL * filled and (filled >= _ENOUGH_ROWS or _ID_NAME.fullmatch(name)):
         return Dropped(name=name, reason="identifier", detail=f"Nearly every row has its own value. {_TO_KEEP}")
     return None
 

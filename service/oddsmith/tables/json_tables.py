@@ -15,7 +15,7 @@ from oddsmith.limits import Limits
 from oddsmith.tables.frames import from_mapping, from_records
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.payload import Payload, all_bytes, as_utf8, wrong_encoding
-from oddsmith.tables.table import Table, check_size, repeated_name
+from oddsmith.tables.table import Table, check_size, empty_table, repeated_name
 
 _MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ANYTHING = msgspec.json.Decoder()
@@ -50,7 +50,7 @@ def read_json(payload: Payload, options: ReadOptions, limits: Limits) -> Table:
         else documents
     )
     if not documents and payload.format != "ndjson":
-        raise InvalidInput("empty_table", "The table is empty. Send records, or a list for each column.")
+        raise empty_table()
     objects = data if isinstance(data, list) else [data]
     if structure.count(b":") > sum(len(each) for each in objects if isinstance(each, dict)):
         _refuse_repeated_keys(text)
@@ -97,6 +97,11 @@ def _standard_constant(match: re.Match[bytes]) -> bytes:
     if match[1] == b"Infinity":
         raise InvalidInput("invalid_json", "JSON has no Infinity. Send a finite number, or null for a missing one.")
     return b"null" if match[1] else match[0]
+
+
+def count_keys(text: bytes) -> int:
+    """Keys as written, which exceed the keys decoded where an object repeats one."""
+    return _structure(text).count(b":")
 
 
 def _structure(text: bytes) -> bytes:

@@ -6,14 +6,23 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
 
 from oddsmith.errors import InvalidInput
 from oddsmith.schemas import Label, label_text
-from oddsmith.tables.cells import MISSING_MARKERS, Fault, distinct, nested_faults, refuse_faults, scalars, setting
+from oddsmith.tables.cells import (
+    MISSING_MARKERS,
+    Fault,
+    distinct,
+    is_dictionary,
+    nested_faults,
+    refuse_faults,
+    scalars,
+    setting,
+)
 from oddsmith.tables.columns import MISSING, UNSEEN, Codes, Mask
 from oddsmith.tables.options import ColumnOptions
 from oddsmith.tables.table import Table, quote, tidy
@@ -51,7 +60,7 @@ def encode(series: pl.Series) -> Encoded:
         return encoded
     if isinstance(dtype, pl.Datetime):
         series = series.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
-    cells, positions = distinct(series.cast(pl.String))
+    cells, positions = distinct(series if is_dictionary(series) else series.cast(pl.String))
     if dtype.is_integer():
         return Encoded(cells.cast(dtype).to_list(), positions)
     if dtype.is_float():
@@ -177,8 +186,9 @@ class LabelIndex:
 
     def __init__(self, labels: Sequence[Label]) -> None:
         self._labels = labels
-        self._exact = {label_text(label): code for code, label in enumerate(labels)}
         self._is_text = not labels or isinstance(labels[0], str)
+        texts = cast("Sequence[str]", labels) if self._is_text else map(label_text, labels)
+        self._exact = dict(zip(texts, range(len(labels)), strict=True))
 
     def code(self, cell: Label) -> int:
         """The label's position, MISSING or UNSEEN."""

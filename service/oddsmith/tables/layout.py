@@ -16,7 +16,7 @@ from oddsmith.tables.cells import MISSING_MARKERS, PLAIN, mask
 from oddsmith.tables.columns import Mask
 from oddsmith.tables.numbers import looks_like_number, parse_numbers
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.table import Table
+from oddsmith.tables.table import Table, empty_table
 
 TOP_ROWS = 60
 """How many rows, from any stated header on, are enough to tell a file's layout."""
@@ -41,7 +41,7 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int:
         return options.header_row - 1
     counts = sorted(len(cells) for cells in filled if cells)
     if not counts:
-        raise InvalidInput("empty_table", "The table is empty. Send a row of column names, and rows below it.")
+        raise empty_table()
     width = counts[len(counts) * 3 // 4]
     first = min(min(cells) for cells in filled if cells)
     # A saved row index has no name, so a blank first cell does not count against a row.

@@ -62,7 +62,7 @@ def read_table(source: TableSource, options: ReadOptions = _NO_OPTIONS, limits: 
     if isinstance(source, pl.DataFrame):
         return from_polars(source, options, limits)
     if isinstance(source, str | os.PathLike):
-        return _read_payload(_file(Path(source)), options, limits)
+        return _read_payload(file_payload(source), options, limits)
     if isinstance(source, Mapping):
         return from_mapping(source, options, limits)
     if isinstance(source, list | tuple):
@@ -77,8 +77,8 @@ def read_table(source: TableSource, options: ReadOptions = _NO_OPTIONS, limits: 
     )
 
 
-def _file(path: Path) -> Payload:
-    path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 - Path.expanduser raises for an unknown user
+def file_payload(name: str | os.PathLike[str]) -> Payload:
+    path = Path(os.path.expanduser(name)).absolute()  # noqa: PTH111 - Path.expanduser raises for an unknown user
     try:
         # A pipe can be read only once.
         content = path if path.is_file() else path.read_bytes()
@@ -98,3 +98,6 @@ def _read_payload(payload: Payload, options: ReadOptions, limits: Limits) -> Tab
     signed = next((format for signature, format in _SIGNATURES.items() if start.startswith(signature)), None)
     format = signed or payload.format or ("json" if _JSON_START.match(start) else "csv")
     return _READERS[format](payload, options, limits)
+
+
+_file = file_payload

@@ -18,6 +18,7 @@ from oddsmith.schemas import Notice
 from oddsmith.tables.columns import Mask
 from oddsmith.tables.options import ReadOptions
 
+POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _ASCII_BLANKS = string.whitespace + "\0"
 _INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\ufeff\u200b")
 
@@ -83,6 +84,8 @@ class Table:
             return matches[0]
         if tidy(name) in matches:
             return tidy(name)
+        if not self.columns:
+            raise empty_table()
         places = [Place(column=name[:200])]
         if matches:
             detail = f"{quote(name)} could mean the columns {quote_all(matches)}. Spell it exactly as the table does."
@@ -139,6 +142,10 @@ def _name_apart(names: Sequence[str], columns: Sequence[Cells]) -> dict[str, Cel
     return named
 
 
+def empty_table() -> InvalidInput:
+    return InvalidInput("empty_table", "The table is empty. Send the columns' names, and at least one row.")
+
+
 def repeated_name(name: str) -> InvalidInput:
     detail = f"The table has more than one column named {quote(name)}. Rename or remove one."
     return InvalidInput("duplicate_column", detail, [Place(column=name[:200])])
@@ -168,7 +175,8 @@ def tidy(text: str) -> str:
     """Text without the differences that nobody sees: outer spaces, no-break spaces, and how accents are composed."""
     if text.isascii():
         return text.strip(_ASCII_BLANKS)
-    return unicodedata.normalize("NFC", text.translate(_INVISIBLE).strip().strip(_ASCII_BLANKS))
+    visible = text.encode(errors="replace").decode().translate(_INVISIBLE)
+    return unicodedata.normalize("NFC", visible.strip().strip(_ASCII_BLANKS))
 
 
 def fold(text: str) -> str:

@@ -9,7 +9,7 @@ from oddsmith.tables.columns import UNSEEN, Codes
 from oddsmith.tables.labels import Encoded, LabelIndex, number_in, read_cells, read_labels
 from oddsmith.tables.numbers import looks_like_number
 from oddsmith.tables.options import ColumnOptions
-from oddsmith.tables.table import Table, quote, quote_all
+from oddsmith.tables.table import Table, empty_table, quote, quote_all
 
 _FEW_CELLS = 4
 
@@ -18,7 +18,7 @@ def read_target(table: Table, name: str, options: ColumnOptions | None = None) -
     """The classes and each row's code, once it is clear that the column can be classified."""
     name = table.find(name)
     if not table.rows:
-        raise InvalidInput("empty_table", "The table has no rows. Send at least one row of each class.")
+        raise empty_table()
     classes, codes = read_labels(table, name, options)
     subject, places = f"The target {quote(name)}", [Place(column=name)]
     if len(classes) < 2:

@@ -4,8 +4,9 @@ import io
 
 import polars as pl
 
-from oddsmith.errors import UnsupportedMedia
+from oddsmith.errors import InvalidInput, Place, UnsupportedMedia
 from oddsmith.tables.payload import Format
+from oddsmith.tables.table import POLARS_FAILURES
 
 _FORMULA = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
 _NUMBER = r"^[+-]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
@@ -13,6 +14,15 @@ _NUMBER = r"^[+-]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
 def write_table(frame: pl.DataFrame, format: Format) -> bytes:
     file = io.BytesIO()
+    try:
+        _write(frame, format, file)
+    except POLARS_FAILURES:
+        detail = f"A kept column has a type that {format} cannot hold. Take it out of `keep`, or ask for Arrow."
+        raise InvalidInput("invalid_option", detail, [Place(pointer="/keep")]) from None
+    return file.getvalue()
+
+
+def _write(frame: pl.DataFrame, format: Format, file: io.BytesIO) -> None:
     match format:
         case "csv" | "tsv":
             _write_delimited(frame, file, "\t" if format == "tsv" else ",")
@@ -29,7 +39,6 @@ def write_table(frame: pl.DataFrame, format: Format) -> bytes:
             frame.write_ipc(file, compat_level=pl.CompatLevel.oldest())
         case _:
             raise UnsupportedMedia("unsupported_format", "Answers cannot be written as xlsx. Ask for CSV instead.")
-    return file.getvalue()
 
 
 def _write_delimited(frame: pl.DataFrame, file: io.BytesIO, delimiter: str) -> None:
