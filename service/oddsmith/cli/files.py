@@ -21,11 +21,10 @@ STANDARD_STREAM = "-"
 
 
 def read_file(file: str | None) -> "Payload":
-    from oddsmith.tables import Payload
-    from oddsmith.tables.reading import _file as file_payload
+    from oddsmith.tables import Payload, file_payload
 
     if file is not None and file != STANDARD_STREAM:
-        return file_payload(Path(file))
+        return file_payload(file)
     waiting = file is None and (sys.stdin is None or sys.stdin.isatty())
     if waiting or sys.stdin is None or not (content := sys.stdin.buffer.read()):
         raise InvalidInput("invalid_option", "There is nothing to read. Name a file, or pipe one in.")

@@ -68,7 +68,7 @@ def _command(task: Task) -> Command:
 
 def _checked(task: Task, options: dict[str, Any]) -> dict[str, Any]:
     """The options, refused now if they would be later. Settings with no `--estimator` are the logistic one's."""
-    from oddsmith.operations.work import REQUESTS
+    from oddsmith.operations.schemas import REQUESTS
 
     if isinstance(estimator := options.get("estimator"), dict):
         options = options | {"estimator": {"kind": "logistic"} | estimator}

@@ -20,6 +20,7 @@ from oddsmith.operations.schemas import (
     Dataset,
     DatasetEntry,
     EvaluationEntry,
+    Kind,
     ModelEntry,
     PredictRequest,
     SampleRequest,
@@ -29,9 +30,9 @@ from oddsmith.operations.schemas import (
 )
 from oddsmith.operations.store import Store
 from oddsmith.operations.tasks import compute
-from oddsmith.operations.work import Kind, Work, perform
+from oddsmith.operations.work import Work, perform
 from oddsmith.progress import Progress
-from oddsmith.tables import Format, Payload, read_table, write_table
+from oddsmith.tables import Format, Payload, read_table
 
 EVERY_ITEM = 10**9
 
@@ -61,7 +62,7 @@ class LocalStore:
         with datasets.open_table(self._store, {**options, "model": model}, table) as (given, source):
             request = PredictRequest.parse(given)
             predictions = predict(fitted, read_table(source, request, self._store.limits), request)
-            return predictions.to_json(version) if format == "json" else write_table(predictions.frame(version), format)
+            return predictions.to_bytes(version, format)
 
     def sample(self, model: str, **options: Any) -> pl.DataFrame:
         request = SampleRequest.parse({**options, "model": model})

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import typer
@@ -54,7 +55,8 @@ def print_bytes(content: bytes) -> None:
 def remark(text: str) -> None:
     from oddsmith.display.wording import inert
 
-    print(inert(text), file=sys.stderr)
+    with suppress(OSError):  # a remark that nobody can read is no reason to fail
+        print(inert(text), file=sys.stderr)
 
 
 def _write(content: bytes) -> None:

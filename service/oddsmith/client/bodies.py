@@ -7,7 +7,6 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -18,9 +17,8 @@ from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
 from oddsmith.operations.schemas import DatasetIdentity
 from oddsmith.progress import Progress
-from oddsmith.tables import MEDIA_TYPES, Payload, Table, TableSource, read_table, write_table
+from oddsmith.tables import MEDIA_TYPES, Payload, Table, TableSource, file_payload, read_table, write_table
 from oddsmith.tables.payload import opened, size_of
-from oddsmith.tables.reading import _file as file_payload
 from oddsmith.tables.table import Cells
 
 Source = TableSource | DatasetIdentity | None
@@ -95,7 +93,7 @@ def _as_payload(source: TableSource, options: dict[str, Any], fits: bool) -> tup
     if isinstance(source, Payload):
         return source, options
     if isinstance(source, str | os.PathLike):
-        return file_payload(Path(source)), options
+        return file_payload(source), options
     if isinstance(source, pl.DataFrame):
         source = {series.name: series.to_list() if series.dtype == pl.Object else series for series in source}
     table = read_table(source, limits=_UNLIMITED)

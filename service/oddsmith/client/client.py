@@ -3,33 +3,29 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 from uuid import uuid4
 
 import polars as pl
 
 from oddsmith.client.bodies import Source, json_body, plain_options, table_body
 from oddsmith.client.catalog import Catalog, ModelRef, ref_of
-from oddsmith.client.connection import Connection, Schema
+from oddsmith.client.connection import Connection, Schema, header_text
 from oddsmith.errors import InvalidInput
 from oddsmith.modeling.comparison import Comparison
 from oddsmith.modeling.model import Model
 from oddsmith.modeling.prediction import Prediction, PredictionList
 from oddsmith.operations.schemas import (
-    CvRequest,
+    REQUESTS,
     Dataset,
-    DatasetRequest,
-    EvaluateRequest,
-    ImportRequest,
     Job,
+    Kind,
     Sample,
     StoredCrossValidation,
     StoredEvaluation,
     StoredModel,
-    TrainRequest,
 )
 from oddsmith.progress import Progress, unwatched
-from oddsmith.schemas import Options
 from oddsmith.tables import MEDIA_TYPES, Format, Payload, TableSource
 
 DEFAULT_URL = "http://localhost:8000"
@@ -38,13 +34,8 @@ TIMEOUT_SECONDS = 1000
 
 JobKind = Literal["train", "evaluate", "cv"]
 
-_REQUESTS: dict[str, type[Options]] = {
-    "train": TrainRequest,
-    "evaluate": EvaluateRequest,
-    "cv": CvRequest,
-    "datasets": DatasetRequest,
-    "models/import": ImportRequest,
-}
+_PATHS = {"dataset": "/datasets", "import": "/models/import"}
+"""Other kinds of work are at /KIND."""
 
 
 class Client(Catalog):
@@ -103,12 +94,12 @@ class Client(Catalog):
 
     def create_dataset(self, table: TableSource, **options: Any) -> Dataset:
         """Store a table once, and profile it. The answer can stand for the table in later calls."""
-        return self._store(Dataset, "datasets", table, options)
+        return self._store(Dataset, "dataset", table, options)
 
     def import_model(self, model: Model | str | Path | Payload, **options: Any) -> StoredModel:
         """Store a model that was trained elsewhere, or its file, as the next version of `name`."""
         file = Payload(model.to_json().encode(), "json") if isinstance(model, Model) else model
-        return self._store(StoredModel, "models/import", file, options)
+        return self._store(StoredModel, "import", file, options)
 
     def predict(self, model: ModelRef, table: Source = None, **options: Any) -> pl.DataFrame:
         """One row for each of the table's, as `Model.predict` gives them, and the version in the column `model`."""
@@ -129,10 +120,7 @@ class Client(Catalog):
         given = plain_options({"model": ref_of(model), **options}, table)
         with table_body(table, given, self._on_upload) as parts:
             parts["headers"] = {**parts.get("headers", {}), "Accept": MEDIA_TYPES[format]}
-            response = self._server.send("POST", "/predict", **parts)
-        if "oddsmith-model" not in response.headers:
-            raise self._server.stranger(500, "answered without predictions")
-        return response.content
+            return self._server.fetch("POST", "/predict", **parts)
 
     def compare(self, models: Sequence[ModelRef]) -> Comparison:
         """Likelihood-ratio tests and criteria for nested regressions."""
@@ -143,17 +131,20 @@ class Client(Catalog):
         body = json_body(plain_options({"model": ref_of(model), **options}))
         return pl.from_dicts(self._server.ask(Sample, "POST", "/sample", **body).data, infer_schema_length=None)
 
-    def _store(self, answer: type[Schema], route: str, table: Source, given: dict[str, Any], **headers: str) -> Schema:
+    def _store(self, answer: type[Schema], kind: Kind, table: Source, given: dict[str, Any], **headers: str) -> Schema:
         """A request that stores something, and does so once however often it has to be sent."""
-        headers["Idempotency-Key"] = given.pop("idempotency_key", None) or uuid4().hex
+        headers["Idempotency-Key"] = header_text(
+            str(given.pop("idempotency_key", None) or uuid4()), "`idempotency_key`"
+        )
         if given.get("model") is not None:
             given["model"] = _refs(given["model"])
-        options, request = plain_options(given, table), _REQUESTS[route]
+        options, request = plain_options(given, table), REQUESTS[kind]
         request.parse(options)  # a misspelt option should not cost an upload
         with table_body(table, options, self._on_upload, fits="columns" in request.model_fields) as parts:
             parts["headers"] = {**parts.get("headers", {}), **headers}
-            return self._server.ask(answer, "POST", f"/{route}", **parts)
+            return self._server.ask(answer, "POST", _PATHS.get(kind, f"/{kind}"), **parts)
 
 
 def _refs(models: ModelRef | Sequence[ModelRef]) -> list[str]:
-    return list(map(ref_of, models)) if isinstance(models, list | tuple) else [ref_of(models)]  # type: ignore[arg-type]
+    several = isinstance(models, Sequence) and not isinstance(models, str)
+    return list(map(ref_of, cast("Sequence[ModelRef]", models if several else [models])))

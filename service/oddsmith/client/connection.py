@@ -69,20 +69,27 @@ class Connection:
     def ask(self, schema: type[Schema], method: str, path: str, **parts: Any) -> Schema:
         return self.read(schema, self.send(method, path, **parts).content)
 
+    def fetch(self, method: str, path: str, **parts: Any) -> bytes:
+        """What a model made, in a format that has no schema to tell it from some other server's page."""
+        response = self.send(method, path, **parts)
+        if "oddsmith-model" not in response.headers:
+            raise self._stranger(500, "answered without naming a model")
+        return response.content
+
     def read(self, schema: type[Schema], content: bytes) -> Schema:
         try:
             return schema.model_validate_json(content)
         except ValidationError:
-            raise self.stranger(500, "gave an answer that this client cannot read") from None
+            raise self._stranger(500, "gave an answer that this client cannot read") from None
 
-    def stranger(self, status: int, what: str) -> OddsmithError:
+    def _stranger(self, status: int, what: str) -> OddsmithError:
         detail = f"{self.url} {what}. Check that it is the address of an Oddsmith server of this version."
         return error_for(status, "unexpected_answer", detail)
 
     def _refusal(self, response: httpx.Response) -> OddsmithError:
         with suppress(ValidationError):
             return error_of(Problem.model_validate_json(response.content))
-        return self.stranger(response.status_code, f"answered {response.status_code} {response.reason_phrase}")
+        return self._stranger(response.status_code, f"answered {response.status_code} {response.reason_phrase}")
 
     def _no_answer(self, fault: httpx.RequestError) -> OddsmithError:
         if isinstance(fault, httpx.TimeoutException) and not isinstance(fault, NEVER_SENT):
@@ -106,10 +113,14 @@ def _address(url: str) -> httpx.URL:
 
 
 def _authorization(key: str | None) -> dict[str, str]:
-    # Checked here, since the HTTP library's own complaint would quote the key.
-    if key and not re.fullmatch(r"[ -~]+", key.strip()):
-        raise InvalidInput("invalid_setting", "The key has characters that no key has. Copy it again.")
-    return {"Authorization": f"Bearer {key.strip()}"} if key else {}
+    return {"Authorization": f"Bearer {header_text(key, 'The key')}"} if key else {}
+
+
+def header_text(text: str, what: str) -> str:
+    """Checked here, since the HTTP library's own complaint would quote it."""
+    if not re.fullmatch(r"[ -~]+", text.strip()):
+        raise InvalidInput("invalid_header", f"{what} may have only ASCII letters, digits and punctuation.")
+    return text.strip()
 
 
 def _backoff(attempt: int) -> float:
