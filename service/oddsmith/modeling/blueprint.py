@@ -126,7 +126,7 @@ class Terms:
     order: Indices
     """The blueprint's term for each column of the design after the intercept."""
 
-    @property
+    @cached_property
     def scales(self) -> Floats:
         """What each column of the design after the intercept was divided by."""
         return np.concatenate([self.design.scale, np.ones(len(self.order) - len(self.design.scale))])
@@ -238,7 +238,8 @@ def _written_out(part: Part) -> list[NDArray[Any]]:
 
 def _interact(encodings: list[Encoding], factors: list[Floats]) -> Floats:
     def multiply(left: Floats, right: Floats) -> Floats:
-        return (left[:, :, None] * right[:, None, :]).reshape(len(left), left.shape[1] * right.shape[1])
+        products = left[:, :, None] * right[:, None, :]
+        return products.reshape(len(products), left.shape[1] * right.shape[1])
 
     return reduce(multiply, (terms[:, : each.curves] for each, terms in zip(encodings, factors, strict=True)))
 

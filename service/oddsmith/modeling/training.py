@@ -25,7 +25,7 @@ def train_prepared(table: Table, prepared: Prepared, estimator: Estimator, progr
     progress(0.8)
     baseline, leaks = learn_baseline(examples, fitted.features)
     summary = ModelSummary(
-        estimator=fitted.estimator,  # type: ignore[arg-type]  # each kind returns its own class
+        estimator=fitted.estimator,
         target=recipe.target,
         classes=examples.classes,
         positive=None if examples.positive is None else examples.classes[examples.positive],
@@ -39,4 +39,4 @@ def train_prepared(table: Table, prepared: Prepared, estimator: Estimator, progr
         **fitted.describe(),
     )
     prior = examples.class_weights if fitted.class_prior is None else fitted.class_prior
-    return Model(summary=summary, scorer=fitted.scorer, class_prior=prior / prior.sum(), baseline=baseline)  # type: ignore[arg-type]
+    return Model(summary=summary, scorer=fitted.scorer, class_prior=prior / prior.sum(), baseline=baseline)

@@ -14,6 +14,7 @@ WEAK = 1e-6
 ALIASED = 1e-10
 """A column is dropped when less than this of its length is unexplained, or no more than its own rounding."""
 ROUNDING = 4 * np.finfo(np.float64).eps
+LARGEST_ROUNDING = 1e-5
 MAX_ROUNDS = 4
 PANEL = 128
 
@@ -59,7 +60,7 @@ def is_well_conditioned(design: Design) -> bool:
 
 def independent_columns(design: Design, order: Indices) -> Basis:
     """Of any dependent columns, the last goes. `order` ranks the columns after the intercept."""
-    ranks, noise = np.append(-1, order), _noise(design)
+    ranks, noise, floors = np.append(-1, order), _noise(design), ALIASED * design.deviations
     basis = Basis(np.ones(design.width, bool), design)
     basis = _select(basis, varying_columns(design))
     for _ in range(MAX_ROUNDS):
@@ -69,11 +70,12 @@ def independent_columns(design: Design, order: Indices) -> Basis:
         weak, contrasts = _weak_columns(basis.design, ranks[kept])
         lengths = np.sqrt(_residual_sums(basis.design, contrasts)[1] / design.total_weight)
         rounding = np.abs(contrasts) @ noise[kept]
-        aliased = lengths <= np.maximum(ALIASED * design.deviations[kept[weak]], rounding)
+        aliased = lengths <= np.maximum(floors[kept[weak]], rounding)
         renewed = ~aliased & (weak <= len(basis.design.dense))
         if renewed.any():
             basis = _replace_columns(basis, weak[renewed], contrasts[renewed] / lengths[renewed, None])
             noise[kept[weak[renewed]]] = rounding[renewed] / lengths[renewed]
+            floors[kept[weak[renewed]]] /= lengths[renewed]
         basis = _select(basis, ~np.isin(np.arange(len(kept)), weak[aliased]))
         if not renewed.any():
             break
@@ -96,6 +98,15 @@ def centered_on_bulk(basis: Basis) -> Basis:
     change[0, 1:] = -shift * dragged
     recentered = design.with_dense(design.dense, np.where(dragged, median, design.center), design.scale)
     return Basis(basis.keep, recentered, basis.coefficients(change))
+
+
+def cancelling_columns(design: Design, coefficients: Floats) -> Flags:
+    """The columns whose rounding alone would show in an ordinary row's linear predictor."""
+    sizes = np.abs(coefficients).max(axis=0)
+    if sizes.max() * ROUNDING > LARGEST_ROUNDING:
+        typical = np.median(np.abs(design.probe - design.center[:, None]), axis=1) / design.scale
+        sizes[: 1 + len(typical)] *= np.append(0, typical)
+    return sizes * ROUNDING > LARGEST_ROUNDING
 
 
 def _noise(design: Design) -> Floats:

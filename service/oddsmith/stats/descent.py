@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.stats.arrays import Floats
 from oddsmith.stats.curvature import Curvature
 from oddsmith.stats.lasso import lasso_step
-from oddsmith.stats.newton import Solution, line_search, runs_away, step_size
+from oddsmith.stats.newton import Solution, is_rounding, line_search, runs_away, step_size
 from oddsmith.stats.objective import Objective, Point
 
 GRADIENT_TOLERANCE = 1e-9
@@ -85,12 +85,12 @@ def _in_rounds(
 ) -> Solution:
     """Between rounds the information is formed, to tell how far the optimum is and to decorrelate the columns anew."""
     point = objective.at(objective.origin() if start is None else start, "expected")
-    trace = [point.value]
+    trace, size = [point.value], np.inf
     while True:
-        assert point.hessian is not None
-        metric = objective.curvature(point.hessian, point)
+        metric = objective.curvature(point.formed_hessian, point)
         remaining = _step(objective, metric, point.beta, point.gradient, 1.0)
-        converged = step_size(remaining, point.beta) <= tolerance
+        last_size, size = size, step_size(remaining, point.beta)
+        converged = size <= tolerance or is_rounding(size, last_size)
         hopeless = len(trace) > max_iterations or (not patient and runs_away(objective, point, remaining, metric))
         if converged or hopeless or not (points := descend(point, metric)[: max_iterations + 1 - len(trace)]):
             return Solution(point.beta, point.loss, metric, trace, converged)

@@ -8,7 +8,7 @@ from oddsmith.stats.arrays import Floats
 from oddsmith.stats.curvature import Covariance
 from oddsmith.stats.design import Block
 from oddsmith.stats.links import Information, Link, RowTerms
-from oddsmith.stats.newton import Solution, minimize, starting_point, step_size
+from oddsmith.stats.newton import Solution, is_rounding, minimize, starting_point, step_size
 from oddsmith.stats.objective import Objective
 
 TOLERANCE = 1e-10
@@ -42,12 +42,17 @@ def firth(objective: Objective, link: Link) -> Solution:
             design, objective.labels, objective.likelihood, objective.offset, link=link, leverages=leverages
         )
         solution = minimize(adjusted, beta, guess, tolerance=max(change * 1e-3, TOLERANCE))
-        change, beta, guess = step_size(solution.beta - beta, beta), solution.beta, solution.curvature
+        last_change, change, beta, guess = (
+            change,
+            step_size(solution.beta - beta, beta),
+            solution.beta,
+            solution.curvature,
+        )
         point = objective.at(beta, "expected")
-        assert point.hessian is not None
-        information = objective.curvature(point.hessian)
+        information = objective.curvature(point.formed_hessian)
         trace.append(point.loss - information.log_determinant() / 2)
-        if not solution.converged or (change < 10 * TOLERANCE and len(trace) > 1):
+        settled = len(trace) > 1 and (change < 10 * TOLERANCE or is_rounding(change, last_change))
+        if settled or not solution.converged:
             return replace(solution, loss=point.loss, curvature=information, trace=trace)
         leverages = _leverages(objective, beta, information.inverse)
     return replace(solution, converged=False)

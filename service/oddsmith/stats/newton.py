@@ -83,8 +83,7 @@ def starting_point(objective: Objective) -> tuple[Floats, Floats]:
     # understated column (rare values, long tails) is given the curvature that its true variance suggests.
     steadied = sample.steadied()
     rough = minimize(steadied, sample.origin(), steadied.hessian_at_origin(), tolerance=SAMPLE_TOLERANCE)
-    hessian = sample.at(rough.beta, "observed").hessian
-    assert hessian is not None
+    hessian = sample.at(rough.beta, "observed").formed_hessian
     design, dense = sample.design, slice(1, 1 + len(sample.design.dense))
     unseen = np.zeros(design.width)
     unseen[dense] = np.maximum(0.5 - design.gram().diagonal()[dense] / design.total_weight, 0)
@@ -110,7 +109,7 @@ def minimize(
     point = objective.at(beta, "observed" if guess is None else None)
     if guess is not None:
         metric = Metric(objective, guess if isinstance(guess, Curvature) else objective.curvature(guess, point))
-    trace, last_size, last_exact_size = [point.value], inf, inf
+    trace, last_step, last_size, last_exact_size = [point.value], np.zeros(len(beta)), inf, inf
 
     for _ in range(max_iterations):
         exact = point.hessian is not None
@@ -118,7 +117,7 @@ def minimize(
             metric = Metric(objective, objective.curvature(point.hessian, point))
         step = metric.step(point)
         size = step_size(step, point.beta)
-        stalled = exact and last_exact_size / 2 < size < ROUNDING_FLOOR
+        stalled = exact and (is_rounding(size, last_exact_size) or (patient and _dithers(point, step, last_step)))
         if (size <= tolerance or stalled) and (exact or not confirm):
             return _finish(objective, point, step, metric.curvature, trace, confirm)
         if not patient and runs_away(objective, point, step, metric.curvature if exact else None):
@@ -137,13 +136,23 @@ def minimize(
             reached = objective.at(point.beta, "observed")
         elif reached.hessian is None:
             metric.learn(point, reached)
-        point, last_size, last_exact_size = reached, size, size if exact else last_exact_size
+        point, last_step, last_size, last_exact_size = reached, step, size, size if exact else last_exact_size
         trace.append(point.value)
     return Solution(point.beta, point.loss, metric.curvature, trace, converged=False)
 
 
 def step_size(step: Floats, beta: Floats) -> float:
     return float((np.abs(step) / (1 + np.abs(beta))).max())
+
+
+def is_rounding(size: float, last_size: float) -> bool:
+    """Whether steps that are already tiny have stopped shrinking."""
+    return 0.9 * last_size < size < ROUNDING_FLOOR
+
+
+def _dithers(point: Point, step: Floats, last_step: Floats) -> bool:
+    """Whether steps go to and fro along a direction too flat for the arithmetic to tell its points apart."""
+    return -point.gradient @ step < 1e-15 * point.value and step @ last_step < -0.25 * (last_step @ last_step)
 
 
 def line_search(objective: Objective, point: Point, step: Floats, information: Information | None) -> Point | None:

@@ -40,6 +40,12 @@ class Point(NamedTuple):
     hessian: Floats | None
     information: Information | None
 
+    @property
+    def formed_hessian(self) -> Floats:
+        """Of a point that was asked for one."""
+        assert self.hessian is not None
+        return self.hessian
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -152,9 +158,7 @@ class Objective:
 
     def information(self, beta: Floats) -> Curvature:
         """The expected information, and any ridge."""
-        hessian = self.at(beta, "expected").hessian
-        assert hessian is not None
-        return self.curvature(hessian)
+        return self.curvature(self.at(beta, "expected").formed_hessian)
 
     @cached_property
     def hessian_cost(self) -> float:

@@ -48,7 +48,7 @@ def held_out_predictors(objective: Objective, full: Solution, folds: Integers) -
 def _less_folds(parts: list[Objective], full: Solution) -> tuple[Floats, Solve, Flags]:
     points = [part.at(full.beta, "expected") for part in parts]
     whole = full.curvature
-    rests = [Curvature(whole.matrix - point.hessian, whole.span) for point in points]
+    rests = [Curvature(whole.matrix - point.formed_hessian, whole.span) for point in points]
     floor = WEAK * whole.matrix.diagonal()
     sound = np.array([(rest.matrix.diagonal() > floor).all() and rest.independence() > WEAK for rest in rests])
 

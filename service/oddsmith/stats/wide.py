@@ -60,7 +60,8 @@ def on_working_set(objective: Objective, beta: Floats, solve: Callable[[Objectiv
     The solution's curvature is that of the last working set.
     """
     assert objective.lasso is not None
-    width, solution, trace = objective.design.width, None, []
+    width, solution = objective.design.width, None
+    trace: list[float] = []
     columns = beta.reshape(-1, width).any(axis=0) | (np.arange(width) == 0)
     while solution is None or solution.converged:
         pull = np.abs(objective.at(beta).gradient) / np.maximum(objective.lasso, 1e-300)

@@ -130,7 +130,7 @@ def test_nearly_collinear_columns_keep_their_accuracy():
     assert probabilities(ill, raw) == approx(probabilities(well, centered), abs=1e-6)
 
 
-@pytest.mark.parametrize("outlier", [1e4, 999_999_999, 1e13])
+@pytest.mark.parametrize("outlier", [1e4, 999_999_999, 3e10])
 @pytest.mark.parametrize("kind", LINKS)
 def test_an_outlier_on_the_right_side_changes_nothing(outlier, kind):
     model = oddsmith.train({"x": [*D["x"], outlier], "y": [*D["y"], 1]}, target="y", estimator=kind)
@@ -201,6 +201,7 @@ def test_no_features_gives_the_base_rate():
         ({"w": [1, 1, 0, 1, 0, 1, 0, 0]}, {"weights": "w"}, "one_class"),
         ({"x": [0, None, 2, 3, 4, 5, 6, 7]}, {"missing": "refuse"}, "missing_values"),
         ({"x": [-1.7e308, 1, 2, 3, 4, 5, 6, 1.7e308]}, {}, "out_of_range"),
+        ({"x": [0, 1, 2, 3, 4, 5, 6, 1e30]}, {}, "out_of_range"),
         ({"y": [0, 1, 2, 0, 1, 2, 0, 1]}, {"estimator": "probit"}, "needs_two_classes"),
         ({}, {"columns": {"x": {"transform": "log"}}}, "log_of_nonpositive"),
         ({}, {"features": ["x", "y"]}, "invalid_option"),

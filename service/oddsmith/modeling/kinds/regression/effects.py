@@ -1,14 +1,14 @@
 """Average marginal effects, with standard errors by the delta method."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from oddsmith.modeling.encodings import NumberEncoding
 from oddsmith.modeling.kinds.regression.estimation import Estimated
-from oddsmith.stats.arrays import Flags, Floats
+from oddsmith.stats.arrays import Floats, Indices
 from oddsmith.stats.threads import in_threads
-from oddsmith.tables.columns import MISSING
 
 BLOCK_CELLS = 400_000
 
@@ -28,7 +28,7 @@ def marginal_effects(estimated: Estimated) -> tuple[list[str], Floats, Floats]:
             encoding.names(terms.features[feature]) if encoding.type == "category" else [terms.features[feature].name]
         )
     if not names:
-        return [], np.zeros((len(estimated.coefficients) + (len(estimated.coefficients) > 1), 0)), np.zeros(0)
+        return [], np.zeros((0, 0)), np.zeros((0, 0))
 
     size = max(64, BLOCK_CELLS // (terms.design.width + len(estimated.coefficients) ** 2))
     blocks = [slice(start, min(start + size, columns.rows)) for start in range(0, columns.rows, size)]
@@ -47,6 +47,12 @@ def marginal_effects(estimated: Estimated) -> tuple[list[str], Floats, Floats]:
     return names, effects, np.sqrt(estimated.covariance.of(gradients / sizes)) * sizes[:, :, 0]
 
 
+class _Change(NamedTuple):
+    columns: Indices
+    amounts: Floats
+    """Those columns of the design by rows."""
+
+
 class _Block:
     """Each effect is given as classes by (total weight, summed effect, then its gradient by the parameters)."""
 
@@ -56,6 +62,8 @@ class _Block:
         self._likelihood = estimated.objective.likelihood
         self._rows = examples.columns.block(block.start, block.stop)
         self._design = self._terms.design.block(block)
+        self._columns = np.zeros(len(self._terms.blueprint.means), np.intp)
+        self._columns[self._terms.order] = np.arange(1, self._terms.design.width)
         self._weights = self._design.weigh(np.ones(self._design.size))
         self._eta = self._design.linear(self._coefficients) + (0 if examples.offset is None else examples.offset[block])
 
@@ -65,44 +73,46 @@ class _Block:
         if isinstance(encoding, NumberEncoding):
             yield self._derivative(feature, encoding, cells)
             return
-        levels = [code for code in range(encoding.levels) if code != encoding.reference]
-        reference = self._probability_at(feature, encoding.reference)
-        for code in levels + [MISSING] * encoding.indicator:
-            change = self._probability_at(feature, code) - reference
-            change[:, 0] = reference[:, 0]
-            yield change
+        means = blueprint.means[blueprint.effects[feature,]]
+        to_reference = self._change(feature, -encoding.terms(cells, means))
+        at_reference = self._eta + self._direction(to_reference)
+        reference = self._probability(at_reference, [to_reference])
+        reference[:, 0] = 0
+        for level in np.eye(encoding.width)[:, None]:
+            to_level = self._change(feature, level)
+            yield self._probability(at_reference + self._direction(to_level), [to_reference, to_level]) - reference
 
     def _derivative(self, feature: int, encoding: NumberEncoding, cells: Floats) -> Floats:
-        seen = ~np.isnan(cells)
         slopes = np.pad(np.nan_to_num(encoding.curve_slopes(cells)), [(0, 0), (0, encoding.indicator)])
-        columns, change = self._change(feature, slopes)
-        direction = self._coefficients[:, columns] @ change
+        change = self._change(feature, slopes)
+        direction = self._direction(change)
         _, gain, bend = self._likelihood.response(self._eta, direction)
-        return self._sums(self._weights * seen, (gain * direction).sum(axis=1), bend, gain, columns, change)
+        return self._sums(self._weights * ~np.isnan(cells), (gain * direction).sum(axis=1), bend, gain, [change])
 
-    def _probability_at(self, feature: int, code: int) -> Floats:
-        blueprint = self._terms.blueprint
-        encoding, means = blueprint.encodings[feature], blueprint.means[blueprint.effects[feature,]]
-        now = encoding.terms(blueprint.cells(feature, self._rows), means)
-        columns, change = self._change(feature, encoding.terms(np.array([code]), means) - now)
-        eta = self._eta + self._coefficients[:, columns] @ change
+    def _probability(self, eta: Floats, changes: list[_Change]) -> Floats:
         probability, gain, _ = self._likelihood.response(eta, eta)
-        return self._sums(self._weights, probability, gain, gain, columns, change)
+        return self._sums(self._weights, probability, gain, gain, changes)
 
-    def _change(self, feature: int, own_change: Floats) -> tuple[Flags, Floats]:
-        """The columns of the design that hold the feature, and how they change with its own terms."""
-        terms, blueprint = self._terms, self._terms.blueprint
-        effects = [effect for effect in blueprint.effects if feature in effect]
-        changes = np.hstack([blueprint.products(effect, self._rows, {feature: own_change}) for effect in effects])
-        held = np.concatenate([np.r_[blueprint.effects[effect]] for effect in effects])
-        columns = terms.columns_of(effects)
-        changes = changes[:, np.searchsorted(held, terms.order[columns[1:]])]
-        return columns, (changes / terms.scales[columns[1:]]).T
+    def _change(self, feature: int, own_change: Floats) -> _Change:
+        """How the design changes with the feature's own terms. `own_change` may have one row for all."""
+        blueprint, columns, amounts = self._terms.blueprint, [], []
+        for effect, span in blueprint.effects.items():
+            if feature in effect:
+                products = blueprint.products(effect, self._rows, {feature: own_change}).T
+                moved = products.any(axis=1) & (self._columns[span] > 0)
+                columns.append(self._columns[span][moved])
+                amounts.append(np.broadcast_to(products[moved], (len(columns[-1]), len(self._weights))))
+        changed = np.concatenate(columns)
+        return _Change(changed, np.concatenate(amounts) / self._terms.scales[changed - 1, None])
+
+    def _direction(self, change: _Change) -> Floats:
+        return self._coefficients[:, change.columns] @ change.amounts
 
     def _sums(
-        self, weights: Floats, value: Floats, on_row: Floats, on_change: Floats, columns: Flags, change: Floats
+        self, weights: Floats, value: Floats, on_row: Floats, on_change: Floats, changes: list[_Change]
     ) -> Floats:
-        """The gradient is `on_row` times each row of the design, plus `on_change` times its change."""
+        """The gradient is `on_row` times each row of the design, plus `on_change` times its changes."""
         gradient = self._design.transposed((on_row * weights).reshape(-1, len(weights)))
-        gradient[:, columns] += (on_change * weights).reshape(-1, len(weights)) @ change.T
+        for columns, amounts in changes:
+            gradient[:, columns] += (on_change * weights).reshape(-1, len(weights)) @ amounts.T
         return np.column_stack([np.full(len(value), weights.sum()), value @ weights, gradient.reshape(len(value), -1)])

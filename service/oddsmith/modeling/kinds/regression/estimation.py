@@ -13,7 +13,7 @@ from oddsmith.modeling.kinds.regression.penalties import Firth, NormalPrior, Pen
 from oddsmith.modeling.results import Tuning
 from oddsmith.schemas import Notice, listed
 from oddsmith.stats.arrays import Flags, Floats
-from oddsmith.stats.collinearity import Basis, varying_columns
+from oddsmith.stats.collinearity import Basis, cancelling_columns, varying_columns
 from oddsmith.stats.curvature import Covariance
 from oddsmith.stats.firth import firth
 from oddsmith.stats.inference import sandwich
@@ -98,6 +98,13 @@ class Problem:
                 "not_converged",
                 f"The fit had not converged after {len(estimated.solution.trace) - 1} iterations. Use the `newton` "
                 "solver, raise `max_iterations`, add a penalty, or look for extreme values and offsets.",
+            )
+        if columns := estimated.terms.features_of(cancelling_columns(estimated.terms.design, estimated.coefficients)):
+            raise InvalidInput(
+                "out_of_range",
+                f"The effects of {listed(columns)} cancel beyond the precision of the arithmetic. Look for a "
+                "placeholder such as 1e30 and make it an empty cell, or leave out one of two nearly equal columns.",
+                (Place(column=name) for name in columns),
             )
         return estimated
 

@@ -35,7 +35,7 @@ def describe(
     if "marginal_effects" in include:
         classes = [None] if equations == [None] else estimated.examples.classes
         names, effects, errors = marginal_effects(estimated)
-        rows = _wald_rows(classes, names, effects, errors, estimated.has_p_values)
+        rows = _wald_rows(classes, names, effects, errors, estimated.has_p_values) if names else []
         found["marginal_effects"] = [Estimate.model_validate(row) for row in rows]
     if "vif" in include:
         found["vif"] = _inflation(estimated)
@@ -65,7 +65,7 @@ class _Table:
         estimates = self._converted(estimated.coefficients, estimated.coefficients @ self._origin)
         errors = np.full_like(estimates, np.nan)
         if covariance:
-            at_origin = covariance.of(np.kron(np.eye(len(estimates)), self._origin))
+            at_origin = covariance.of(np.kron(np.eye(len(estimates)), self._origin).astype(np.float64))
             errors = self._converted(np.sqrt(covariance.variances()), np.sqrt(at_origin))
         ratios = np.exp(estimates) if estimated.objective.likelihood.canonical else np.full_like(estimates, np.nan)
         rows = _wald_rows(self._equations, self._names, estimates, errors, estimated.has_p_values)
@@ -119,7 +119,7 @@ def _fit_statistics(estimated: Estimated) -> FitStatistics:
         figures = {name: 2 * loss + cost * size for name, cost in costs.items()}
         if slopes := size - objective.likelihood.equations:
             statistic = max(2 * (null - loss), 0.0)
-            figures |= {"lr_statistic": statistic, "lr_p_value": chi_square_tail(statistic, slopes)}
+            figures |= {"lr_statistic": statistic, "lr_p_value": chi_square_tail(statistic, int(slopes))}
     elif isinstance(estimated.penalty, NormalPrior) and objective.penalty:
         precisions = objective.penalty.ridge[objective.penalty.ridge > 0]
         flat = objective.likelihood.equations * log(2 * np.pi)
