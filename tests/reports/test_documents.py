@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from oddsmith.reports.documents import report_html
-from oddsmith.reports.forests import WIDTH, Point, forest
+from oddsmith.reports.forests import WIDTH, Point, forest, interval_point
 from tests.reports.answers import MAKERS, answer, html, on_loans
 
 
@@ -95,6 +95,13 @@ def test_the_ticks_of_a_forest_plot_line_up_with_its_marks(ratios):
     line = np.polyfit([log(float(tick.label)) for tick in plot.ticks], [tick.percent for tick in plot.ticks], 1)
     assert 2 <= len(plot.ticks) <= 7
     assert places == pytest.approx(np.polyval(line, np.log(ratios)), abs=0.05)
+
+
+def test_one_vague_term_does_not_flatten_the_others():
+    clear = [interval_point("", value, value - 0.2, value + 0.2) for value in (-0.5, 0.1, 0.8)]
+    plot = forest("", "", [*clear, interval_point("", 50, -70, 170)], reference=0)
+    assert all(abs(float(tick.label)) <= 3 for tick in plot.ticks)
+    assert "".join(re.findall(r'<path d="([^"]*)"[^>]*stroke-width="9"', plot.marks)).count("M") == 3
 
 
 @pytest.mark.parametrize("ratios", [False, True])

@@ -16,10 +16,13 @@ from matplotlib.ticker import MaxNLocator
 from oddsmith.display.wording import number
 from oddsmith.reports.lines import COLORS
 from oddsmith.reports.svg import MUTED, RULE, dots, marks_of, new_figure, segments
+from oddsmith.stats.arrays import Floats
 
 WIDTH, ROW_HEIGHT = 600, 30
 STRONG, FAINT = COLORS[0], "#8b96a6"
 PADDING = 0.06
+VAGUE = 6
+"""An interval so many times as wide as the median one may run off the axis."""
 FARTHEST = 1e150
 """Beyond this, Matplotlib's arithmetic may overflow."""
 RATIO_LADDERS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
@@ -106,19 +109,23 @@ def _marks(axes: Axes, points: dict[int, Point], color: str) -> None:
     # Each dot is drawn a little off its row, so that they hide neither the interval nor each other.
     dots(axes, cloud[:, 0], cloud[:, 1] + np.resize([0.2, -0.2, 0.3, -0.3], len(cloud)), color, 4, alpha=0.45)
     segments(axes, np.array(ends), [rows, rows], color, 2)
-    dots(axes, values, rows, color, 9)
+    dots(axes, np.where(values == figures[:, 0], values, np.nan), rows, color, 9)  # none for a value off the axis
 
 
 def _limits(points: Sequence[Point], reference: float | None) -> tuple[float, float]:
-    """Wide enough for every value, and for every interval but one that would dwarf the rest."""
-    values = [value for point in points for value in (point.value, *point.cloud, reference) if value is not None]
-    ends = [end for point in points for end in (point.low, point.high) if end is not None]
-    least, most = np.clip([min(values), max(values)], -FARTHEST, FARTHEST)
-    widths = [point.high - point.low for point in points if point.low is not None and point.high is not None]
-    reach = min(3 * max(most - least, np.median(widths or 0)), FARTHEST)
-    low, high = max(min([least, *ends]), least - reach), min(max([most, *ends]), most + reach)
+    """Wide enough for every point, but for one of no clear effect whose interval would dwarf the rest."""
+    widths = np.array([np.ptp(_extent([point], None)) for point in points])
+    vague = (widths > VAGUE * np.median(widths)) & [not point.strong and reference is not None for point in points]
+    least, most = _extent([point for point, is_vague in zip(points, vague, strict=True) if not is_vague], reference)
+    low, high = np.clip(_extent(points, reference), 2 * least - most, 2 * most - least)
     margin = PADDING * (high - low) if high - low > 1e-9 * abs(high) + 1 / FARTHEST else abs(high) / 10 or 1
     return float(low - margin), float(high + margin)
+
+
+def _extent(points: Sequence[Point], reference: float | None) -> Floats:
+    marked = (value for point in points for value in (point.value, point.low, point.high, *point.cloud, reference))
+    values = [value for value in marked if value is not None]
+    return np.clip([min(values), max(values)], -FARTHEST, FARTHEST)
 
 
 def _round_values(low: float, high: float, *, whole: bool = False) -> list[float]:
