@@ -124,7 +124,7 @@ def _open_and_answer(
         models = {served.version: served.model.to_json()}
         task = Task.of("predict", payload, limits, {"options": options, "format": format}, models)
         outcome = services.children.compute(task, services.settings.max_request_seconds)
-        return Answered(served.version, Tally(*json.loads(outcome.options)), payload.content.read_bytes())
+        return Answered(served.version, Tally(*json.loads(outcome.value)), payload.content.read_bytes())
 
 
 def _answer(served: Served, payload: Payload, options: PredictOptions, limits: Limits, format: Format) -> Answered:

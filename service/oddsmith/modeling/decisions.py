@@ -19,15 +19,16 @@ ROUNDING = 1e-12
 """A tie that rounding has broken, such as 0.1 + 0.4 against 0.5, is still a tie."""
 
 
-def _keys_as_text(given: Any) -> Any:
+def keys_as_text(given: Any) -> Any:
     return {label_text(key): value for key, value in given.items()} if isinstance(given, Mapping) else given
 
 
+_keys_as_text = keys_as_text
 Cost = Annotated[float, Field(ge=-MAX_COST, le=MAX_COST)]
 Share = Annotated[float, Field(gt=0, lt=1)]
-CostRow = Annotated[dict[str, Cost], BeforeValidator(_keys_as_text)]
-CostMatrix = Annotated[dict[str, CostRow], BeforeValidator(_keys_as_text)]
-Shares = Annotated[dict[str, Share], BeforeValidator(_keys_as_text)]
+CostRow = Annotated[dict[str, Cost], BeforeValidator(keys_as_text)]
+CostMatrix = Annotated[dict[str, CostRow], BeforeValidator(keys_as_text)]
+Shares = Annotated[dict[str, Share], BeforeValidator(keys_as_text)]
 
 
 class Decision(Options):

@@ -17,7 +17,7 @@ from oddsmith.limits import Limits
 from oddsmith.stats.arrays import Floats
 from oddsmith.tables import MISSING, Feature, Rows, level_codes
 from oddsmith.tables.columns import Codes
-from oddsmith.tables.json_tables import _structure
+from oddsmith.tables.json_tables import count_keys
 from oddsmith.tables.table import fold
 
 EPOCH = date(1970, 1, 1).toordinal()
@@ -103,12 +103,12 @@ class RecordReader:
 def _options(given: list[msgspec.Raw]) -> tuple[dict[str, Any], int]:
     """The options, and the number of keys that they take up."""
     options = {name: msgspec.json.decode(raw) for name, raw in zip(PLAIN_OPTIONS, given, strict=True) if raw}
-    return options, _structure(msgspec.json.encode(options)).count(b":")
+    return options, count_keys(msgspec.json.encode(options))
 
 
 def _repeats_a_key(body: bytes, model: str, keys: int) -> bool:
     """msgspec keeps the last of two equal keys without a word. Most bodies have no colon inside a text."""
-    return body.count(b":") != keys + model.count(":") and _structure(body).count(b":") != keys
+    return body.count(b":") != keys + model.count(":") and count_keys(body) != keys
 
 
 def _decoder(fields: dict[str, Feature], *, exact: bool) -> Callable[[bytes], Any]:
