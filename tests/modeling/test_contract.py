@@ -113,6 +113,12 @@ def test_weights_equal_repeated_rows(case):
     assert_allclose(weighted.class_prior, repeated.class_prior, atol=1e-8)
 
 
+@over(PLAIN)
+def test_small_weights_pool_no_level(case):
+    table, model, *_ = trained(case.name)
+    assert case.train(table.with_columns(w=1 / len(table)), weights="w").summary.features == model.summary.features
+
+
 @over(CASES + UNLABELED)
 def test_the_order_of_rows_and_columns_does_not_matter(case):
     table, _, new, expected = trained(case.name)

@@ -41,10 +41,10 @@ class Gaussians:
     """Groups by columns by columns."""
 
     @classmethod
-    def shrunk(cls, moments: ClassMoments, shrinkage: Floats, target: Floats) -> "Gaussians":
-        """Each covariance moved by its share of the way toward the diagonal matrix of `target`."""
+    def shrunk(cls, moments: ClassMoments, shrinkage: Floats, target: Floats, added: Floats | float = 0) -> "Gaussians":
+        """Each covariance moved by its share of the way toward the diagonal matrix of `target`, plus variances."""
         covariances, diagonal = (1 - shrinkage)[:, None, None] * moments.covariances, np.arange(len(target))
-        covariances[:, diagonal, diagonal] += shrinkage[:, None] * target
+        covariances[:, diagonal, diagonal] += shrinkage[:, None] * target + added
         return cls(moments.means, covariances)
 
     def select(self, keep: Flags) -> "Gaussians":

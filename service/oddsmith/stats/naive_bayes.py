@@ -57,6 +57,7 @@ class Moments:
     def gaussians(self, flat: Flags) -> tuple[Floats, Floats]:
         """Means and variances, floored where `flat`. A class that never saw a column takes the overall ones."""
         seen, (mean, variance) = self.counts > 0, self.overall
+        variance = np.where(variance == 0, 1, variance)  # at the start of EM, the labelled rows may not vary
         variances = np.maximum(self.scatter / np.where(seen, self.counts, 1), flat * VARIANCE_FLOOR * variance)
         return np.where(seen, self.anchors + self._drift, mean), np.where(seen, variances, variance)
 

@@ -133,6 +133,15 @@ def test_qda_shrinks_only_a_singular_class_and_its_stated_estimator_gives_the_sa
     assert np.array_equal(probabilities(again, table), probabilities(model, table))
 
 
+def test_rare_levels_that_a_class_lacks_do_not_tilt_qda_toward_it():
+    random = np.random.default_rng(0)
+    y, codes = random.random(3000) < 0.15, random.geometric(0.3, 3000)
+    table = pl.DataFrame({"x": random.normal(1.5 * y), "c": "level " + pl.Series(codes).cast(str), "y": y})
+    model = train(table, "qda")
+    assert warning(model, "singular_covariance").columns == ["c"]
+    assert (model.predict(table)["label"] == y).mean() > 0.8
+
+
 @both
 def test_more_columns_than_rows_keeps_every_column(kind):
     matrix, y = blobs(224, 60)

@@ -94,6 +94,12 @@ def test_em_converges_on_classes_that_overlap_heavily(kind):
     assert train(partly_labelled(3000, 20, gap=0.5)[-1], kind).summary.fit.converged
 
 
+def test_naive_bayes_learns_a_column_that_only_unlabeled_rows_have():
+    matrix, y, known, table = partly_labelled(gap=4)
+    model = train(table.with_columns(column_1=np.where(known, np.nan, matrix[:, 1])), "naive_bayes")
+    assert (probabilities(model, table).argmax(axis=1) == y).mean() > 0.9
+
+
 def test_em_that_does_not_settle_is_an_error(monkeypatch):
     monkeypatch.setattr(em, "MAX_STEPS", 3)
     with pytest.raises(InvalidInput) as refusal:

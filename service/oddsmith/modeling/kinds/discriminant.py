@@ -21,6 +21,7 @@ from oddsmith.modeling.kinds.generative import (
     figures,
     fold_sums,
     has_unlabeled,
+    out_of_range,
     tally_labelled,
 )
 from oddsmith.modeling.kinds.parameters import ClassMeans
@@ -58,7 +59,10 @@ class Estimated:
     def placed(self, by_used_term: Floats) -> Floats:
         """From coefficients on the Gaussians' columns, along the last axis, to coefficients on all terms."""
         by_term = np.zeros((*by_used_term.shape[:-1], len(self.blueprint.means)))
-        by_term[..., self.used] = by_used_term / self.population.scales[self.used]
+        with np.errstate(over="ignore"):
+            by_term[..., self.used] = by_used_term / self.population.scales[self.used]
+        if not np.isfinite(by_term).all():
+            raise out_of_range([self.blueprint.names(self.features)[np.nonzero(~np.isfinite(by_term))[-1][0]]])
         return by_term
 
     @cached_property
@@ -152,7 +156,10 @@ class Discriminant(WithPriors):
         with np.errstate(all="ignore"):  # in folds that are left undone
             scores, exact = held_out_densities(problem.kept.design, examples.labels, moments, folds, shrinkage)
             scores += np.log(self.class_shares(sums.class_weights, examples))[:, folds]
-            return HeldOut(log_posterior(scores.T), exact & sums.complete)
+            posterior = log_posterior(scores.T)
+        # With more terms than rows, a fold's own fit would keep the collinear ones.
+        exact &= problem.keep.all() | (len(folds) - np.bincount(folds) >= len(problem.keep))
+        return HeldOut(posterior, exact & sums.complete)
 
 
 @dataclass(frozen=True)
@@ -210,10 +217,20 @@ class _Problem:
         """A column with no pooled variance to shrink toward has its variance over all rows."""
         if not shrinkage.any():
             return Gaussians(moments.means, moments.covariances)
-        target = np.where(
-            self.labelled.flat.all(axis=0), self.terms.design.deviations[1:] ** 2, moments.pooled_variances
-        )
-        return Gaussians.shrunk(moments, shrinkage, target)
+        variances, flat = self.terms.design.deviations[1:] ** 2, self.labelled.flat.all(axis=0)
+        target = np.where(flat, variances, moments.pooled_variances)
+        # Without this, each rare level that a class lacks would raise its density, and so its odds, in every row.
+        one_row = np.minimum(self._indicator_steps**2 / moments.group_counts[:, None], target)
+        return Gaussians.shrunk(moments, shrinkage, target, one_row * self.singular_groups[:, None])
+
+    @cached_property
+    def _indicator_steps(self) -> Floats:
+        """For each term that is 0 or 1 under qda, the distance between those two in the design; else 0."""
+        design, indicators = self.terms.design, self.terms.indicators.copy()
+        if self.pooled:
+            return np.zeros(len(indicators))
+        indicators[: len(design.dense)] = [((column == 0) | (column == 1)).all() for column in design.dense]
+        return np.where(indicators, 1, 0) / self.terms.scales
 
     def freeze(self, gaussians: Gaussians, priors: Floats) -> Estimated:
         terms, used = self.terms, np.zeros(len(self.terms.order), bool)
@@ -258,8 +275,5 @@ class _Problem:
         names = self.kept.features_of(np.append(False, self.singular[groups].any(axis=0)))
         classes = [label_text(self.examples.classes[at]) for at in np.flatnonzero(groups)]
         where = "the classes" if self.pooled else f"the class {listed(classes)}"
-        culprit = listed(names) or "some column"
-        return (
-            f"The covariance within {where} is singular: there, {culprit} is constant or follows from other columns.",
-            names,
-        )
+        cause = f"{listed(names) or 'some column'} is constant or follows from other columns"
+        return f"The covariance within {where} is singular: there, {cause}.", names
