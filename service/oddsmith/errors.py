@@ -75,6 +75,11 @@ class Unavailable(OddsmithError):
     status = 503
 
 
+def invalid_option(path: str, detail: str) -> InvalidInput:
+    """The error for a well-formed option, such as `estimator/solver`, that does not fit the table or the others."""
+    return InvalidInput("invalid_option", detail, [Place(pointer=f"/{path}")])
+
+
 def error_for(status: int, code: str, detail: str, places: Iterable[Place] = ()) -> OddsmithError:
     """The typed error for a problem that crossed a process or a network."""
     kind = next((kind for kind in OddsmithError.__subclasses__() if kind.status == status), OddsmithError)

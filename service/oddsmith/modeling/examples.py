@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import InvalidInput, invalid_option
 from oddsmith.limits import Limits
 from oddsmith.modeling.recipe import Recipe
 from oddsmith.schemas import Label, RowCounts
@@ -102,7 +102,7 @@ def _feature_names(table: Table, recipe: Recipe, reserved: Collection[str]) -> l
     for role in ("weights", "offset"):
         if getattr(recipe, role) == recipe.target:
             detail = f"'{recipe.target}' is the target, so it cannot also be the {role}."
-            raise InvalidInput("invalid_option", detail, [Place(pointer=f"/{role}")])
+            raise invalid_option(role, detail)
     if recipe.features is None:
         taken = {recipe.target, recipe.weights, recipe.offset, recipe.cluster, *reserved, *recipe.exclude}
         names = [name for name in table.names if name not in taken]
@@ -111,12 +111,12 @@ def _feature_names(table: Table, recipe: Recipe, reserved: Collection[str]) -> l
     for role in ("target", "offset"):
         if (name := getattr(recipe, role)) in names:
             detail = f"'{name}' is the {role}, so it cannot also be a feature. Take it out of `features`."
-            raise InvalidInput("invalid_option", detail, [Place(pointer="/features")])
+            raise invalid_option("features", detail)
     wanted = {"interactions": chain(*recipe.interactions), "select": recipe.select.keep if recipe.select else []}
     for option, mentioned in wanted.items():
         for name in set(mentioned) - set(names):
             detail = f"`{option}` names '{name}', which is not among the features. Add it to `features`."
-            raise InvalidInput("invalid_option", detail, [Place(pointer=f"/{option}")])
+            raise invalid_option(option, detail)
     return names
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import InvalidInput, Place, invalid_option
 from oddsmith.modeling.examples import Examples, is_missing
 from oddsmith.modeling.kinds import Logistic, Softmax
 from oddsmith.modeling.kinds.base import Estimator, Fit, HeldOut, Scorer
@@ -62,7 +62,9 @@ def score_columns(scorer: Scorer, columns: Columns) -> Floats:
 
 def _settle(estimator: Estimator, examples: Examples) -> tuple[Examples, list[Dropped]]:
     check_support(estimator, examples)
-    columns = settle_levels(examples.columns, examples.weights, examples.recipe.min_count)
+    # The default pools nothing, even where weights are scaled below 1.
+    min_count = examples.recipe.min_count if examples.recipe.min_count > 1 else 0
+    columns = settle_levels(examples.columns, examples.weights, min_count)
     pairs = list(zip(columns.features, columns.values, strict=True))
     varying = [(feature, values) for feature, values in pairs if _varies(values)]
     names = {feature.name for feature, _ in varying}
@@ -104,4 +106,4 @@ def check_support(estimator: Estimator, examples: Examples) -> None:
         if given and ability not in estimator.supports:
             what = "a transform" if option == "columns" else f"`{option}`"
             detail = f"{estimator.kind} does not take {what}. Leave it out, or choose another estimator."
-            raise InvalidInput("invalid_option", detail, [Place(pointer=f"/{option}")])
+            raise invalid_option(option, detail)

@@ -4,13 +4,21 @@ Predictors are the first axis of `eta`, and rows the last.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Protocol
 
 import numpy as np
 
 from oddsmith.stats.arrays import Floats, Indices, Integers
 from oddsmith.stats.links import Information, Link, Logit, RowTerms
+
+
+def log_normalized(scores: Floats) -> Floats:
+    """From classes by rows of scores, rows by classes of log-probabilities."""
+    shifted = np.subtract(scores, scores.max(axis=0), order="C")
+    # `reduce` sums a row in one order whatever is beside it, which `sum` does not.
+    shifted -= np.log(reduce(np.add, np.exp(shifted)))
+    return shifted.T.copy()
 
 
 class Likelihood(Protocol):
@@ -77,13 +85,7 @@ class Multinomial:
         return np.log(shares[1:] / shares[0])
 
     def log_probabilities(self, scores: Floats) -> Floats:
-        shifted = np.zeros((len(scores), self.equations + 1))
-        shifted[:, 1:] = scores
-        shifted -= shifted.max(axis=1, keepdims=True)
-        # The largest term is left out of the sum, so that a probability near 1 keeps its distance from 1.
-        top = shifted == 0
-        others = np.add.reduce(np.exp(shifted) - top, axis=1) + (np.count_nonzero(top, axis=1) - 1)
-        return shifted - np.log1p(others)[:, None]
+        return log_normalized(np.concatenate([np.zeros((1, len(scores))), scores.T]))
 
     def terms(self, eta: Floats, labels: Integers, information: Information | None) -> RowTerms:
         shifted = np.zeros((self.equations + 1, eta[0].size))

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import InvalidInput, Place, invalid_option
 from oddsmith.modeling.blueprint import Terms
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.regression.penalties import Firth, NormalPrior, PenaltyOption, Shrinkage
@@ -148,7 +148,7 @@ class Problem:
         likelihood = self.objective.likelihood
         if not isinstance(likelihood, Binary):
             detail = "Firth's penalty is for binary models. With softmax, use the penalty `auto` or `l2`."
-            raise InvalidInput("invalid_option", detail, [Place(pointer="/estimator/penalty")])
+            raise invalid_option("estimator/penalty", detail)
         objective, basis = identify(self.objective, self.terms.order)
         solution = firth(objective, likelihood.link)
         return Estimated(self.examples, self.terms.select(basis.keep), objective, basis, solution, penalty)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import invalid_option
 from oddsmith.modeling.blueprint import learn_terms
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.base import Estimator, Fit, HeldOut, Scorer
@@ -125,7 +125,7 @@ class Regression(Estimator):
             option, detail = "cluster", f"'{recipe.cluster}' has one value, and cluster errors need several."
         else:
             return
-        raise InvalidInput("invalid_option", detail, [Place(pointer=f"/{option}")])
+        raise invalid_option(option, detail)
 
 
 class PenalizedRegression(Regression):
