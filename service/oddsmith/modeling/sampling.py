@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import invalid_option
 from oddsmith.limits import Limits
 from oddsmith.modeling.fitting import row_blocks
 from oddsmith.modeling.model import Model
@@ -56,7 +56,7 @@ def _check_size(rows: int, columns: int, limits: Limits) -> None:
     most = min(limits.max_rows, min(limits.max_cells, MAX_SAMPLE_CELLS) // columns)
     if rows > most:
         detail = f"One sample from this model has at most {most:,} rows. Draw several, each with its own `seed`."
-        raise InvalidInput("invalid_option", detail, [Place(pointer="/rows")])
+        raise invalid_option("rows", detail)
 
 
 def _labels(labels: list[Label], codes: Integers) -> pl.Series:

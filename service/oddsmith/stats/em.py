@@ -1,12 +1,12 @@
-"""Bayes' rule, and EM for rows whose class is unknown."""
+"""EM for rows whose class is unknown."""
 
 from collections.abc import Callable
-from functools import reduce
 from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
 from oddsmith.stats.arrays import Floats, Integers
+from oddsmith.stats.likelihoods import log_normalized
 
 MAX_STEPS = 3000
 TOLERANCE = 1e-10
@@ -19,15 +19,6 @@ class Additive(Protocol):
 
 
 Statistics = TypeVar("Statistics", bound=Additive)
-
-
-def log_posterior(log_joint: Floats) -> Floats:
-    """Rows by classes, scaled so that each row's probabilities sum to 1."""
-    # Reductions along a short last axis are slow. This way, too, a row is summed in one order whatever is beside it.
-    by_class = log_joint.T.copy()
-    by_class -= by_class.max(axis=0)
-    by_class -= np.log(reduce(np.add, np.exp(by_class)))
-    return by_class.T.copy()
 
 
 def expectation_maximisation(
@@ -55,7 +46,7 @@ def expectation_maximisation(
     def memberships_under(statistics: Statistics) -> tuple[Floats, float]:
         scores = log_joint(statistics)
         open_scores = scores[:, unknown]
-        posterior = log_posterior(open_scores.T).T.copy()
+        posterior = log_normalized(open_scores).T.copy()
         marginal = open_scores.max(axis=0) - posterior.max(axis=0)
         return np.exp(posterior), scores[labels[known], known] @ weights[known] + marginal @ weights[unknown]
 

@@ -148,7 +148,7 @@ class MixedColumns:
         for column, table in zip(self.levels, counts, strict=True):
             for total, part in zip((scores, zeros), level_scores(table, table.sum(axis=1, keepdims=True)), strict=True):
                 total += np.column_stack([part, np.zeros(len(part))]).take(column.codes, axis=1)
-        return rule_out(scores.T, zeros.T).T
+        return rule_out(scores, zeros)
 
     def standardized(self, number: int) -> Floats:
         return (self.numbers.dense[number] - self.numbers.center[number]) * (1 / self.numbers.scale[number])
@@ -179,8 +179,8 @@ def level_scores(counts: Floats, totals: Floats) -> tuple[Floats, Flags]:
 
 
 def rule_out(scores: Floats, zeros: Floats) -> Floats:
-    """Rows by classes: -inf for each class that has more factors of 0 than another."""
-    return np.where(zeros > zeros.min(axis=1, keepdims=True), -np.inf, scores)
+    """Classes by rows: -inf for each class that has more factors of 0 than another."""
+    return np.where(zeros > zeros.min(axis=0), -np.inf, scores)
 
 
 def normal_scores(cells: Floats, means: Floats, variances: Floats) -> Floats:

@@ -25,7 +25,7 @@ def score_out_of_fold(
         scores += part
         zeros += impossible
         exact &= same
-    return rule_out(scores.T, zeros.T).T, exact
+    return rule_out(scores, zeros), exact
 
 
 def _keeps_some(folds: Integers, count: int) -> Flags:

@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from oddsmith.modeling.kinds.counting import Counting, CountingScorer
-from oddsmith.modeling.kinds.lda import Lda, LdaScorer
-from oddsmith.modeling.kinds.naive_bayes import NaiveBayes
-from oddsmith.modeling.kinds.naive_bayes_scorer import NaiveBayesScorer
+from oddsmith.modeling.kinds.generative.counting import Counting, CountingScorer
+from oddsmith.modeling.kinds.generative.lda import Lda, LdaScorer
+from oddsmith.modeling.kinds.generative.naive_bayes import NaiveBayes
+from oddsmith.modeling.kinds.generative.naive_bayes_scorer import NaiveBayesScorer
+from oddsmith.modeling.kinds.generative.qda import Qda, QdaScorer
 from oddsmith.modeling.kinds.parameters import AnyParameters
-from oddsmith.modeling.kinds.qda import Qda, QdaScorer
 from oddsmith.modeling.kinds.regression.estimators import BayesianLogistic, Cloglog, Logistic, Probit, Softmax
 from oddsmith.modeling.kinds.regression.scorers import BinaryScorer, PosteriorScorer, SoftmaxScorer
 

@@ -7,7 +7,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx
 
 from oddsmith.modeling.kinds.base import Scorer
-from oddsmith.modeling.kinds.naive_bayes_scorer import Discrete, NaiveBayesScorer, Normal
+from oddsmith.modeling.kinds.generative.naive_bayes_scorer import Discrete, NaiveBayesScorer, Normal
 from oddsmith.modeling.kinds.regression.scorers import BinaryScorer, PosteriorScorer, SoftmaxScorer
 from oddsmith.modeling.sql.cells import cell_name
 from oddsmith.modeling.sql.dialects import Dialect

@@ -9,7 +9,7 @@ from scipy.linalg import solve_triangular
 from oddsmith.errors import InvalidInput
 from oddsmith.modeling.blueprint import Blueprint
 from oddsmith.modeling.encodings import NumberEncoding
-from oddsmith.modeling.kinds.generative import draw_levels
+from oddsmith.modeling.kinds.generative.common import as_rows, draw_levels
 from oddsmith.modeling.stored import Array, PackedMatrix, Stored, require
 from oddsmith.stats.arrays import Floats, Integers
 from oddsmith.tables.columns import Rows
@@ -85,8 +85,7 @@ class Sampler:
                 slots = (own @ np.arange(1, encoding.width + 1)).astype(np.intp)
                 known = np.arange(-encoding.indicator, encoding.levels)
                 codes.append(known[encoding.slots[known].argsort()][slots])
-        shape = (-1, len(labels))
-        return Rows(np.reshape(numbers, shape).T, np.reshape(codes, shape).T.astype(np.int32))
+        return as_rows(numbers, codes, len(labels))
 
     def _draw_terms(self, label: int, rows: int, random: np.random.Generator) -> Floats:
         population, order = self._population, self._order

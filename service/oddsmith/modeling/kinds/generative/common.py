@@ -5,7 +5,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import InvalidInput, Place, invalid_option
 from oddsmith.modeling.decisions import SHARE_TOLERANCE, Share, Shares
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.base import Estimator
@@ -15,7 +15,7 @@ from oddsmith.stats.arrays import Floats, Integers
 from oddsmith.stats.em import MAX_STEPS, Statistics, expectation_maximisation
 from oddsmith.stats.fold_sums import FoldSums
 from oddsmith.tables import find_label
-from oddsmith.tables.columns import MISSING, Feature, Values
+from oddsmith.tables.columns import MISSING, Feature, Rows, Values
 
 Entry = TypeVar("Entry")
 
@@ -36,7 +36,7 @@ class WithPriors(Generative):
             return counts / counts.sum(axis=0)
         shares = for_each_class(self.priors, examples.classes, "priors")
         if abs(shares.sum() - 1) > SHARE_TOLERANCE:
-            raise bad_option("priors", f"`priors` must sum to 1, and these sum to {shares.sum():g}.")
+            raise invalid_option("estimator/priors", f"`priors` must sum to 1, and these sum to {shares.sum():g}.")
         return (np.ones_like(counts.T) * shares / shares.sum()).T
 
     def free_priors(self, examples: Examples) -> int:
@@ -50,12 +50,10 @@ def for_each_class(given: Mapping[str, float] | list[float], classes: list[Label
     else:
         found = dict(enumerate(given))
     if not len(found) == len(given) == len(classes):
-        raise bad_option(option, f"`{option}` needs one figure for each of the {len(classes)} classes.")
+        raise invalid_option(
+            f"estimator/{option}", f"`{option}` needs one figure for each of the {len(classes)} classes."
+        )
     return np.array([found[position] for position in range(len(classes))])
-
-
-def bad_option(option: str, detail: str) -> InvalidInput:
-    return InvalidInput("invalid_option", detail, [Place(pointer=f"/estimator/{option}")])
 
 
 def out_of_range(names: list[str]) -> InvalidInput:
@@ -117,6 +115,10 @@ def draw_levels(odds: Floats, random: np.random.Generator) -> Integers:
     """For each row, a column chosen in proportion to its entry."""
     edges = odds.cumsum(axis=1)
     return (edges[:, :-1] <= random.random((len(edges), 1)) * edges[:, -1:]).sum(axis=1)
+
+
+def as_rows(numbers: list[Values], codes: list[Values], rows: int) -> Rows:
+    return Rows(np.reshape(numbers, (-1, rows)).T.astype(np.float64), np.reshape(codes, (-1, rows)).T.astype(np.int32))
 
 
 def check_priors(priors: Floats, classes: int) -> None:

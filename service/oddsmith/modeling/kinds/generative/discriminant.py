@@ -10,10 +10,10 @@ from pydantic import BeforeValidator, Field
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.modeling.blueprint import Blueprint, Terms, learn_terms
-from oddsmith.modeling.decisions import _keys_as_text
+from oddsmith.modeling.decisions import keys_as_text
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.base import Fit, HeldOut, Scorer
-from oddsmith.modeling.kinds.generative import (
+from oddsmith.modeling.kinds.generative.common import (
     WithPriors,
     add_unlabeled,
     binary_codes,
@@ -24,22 +24,22 @@ from oddsmith.modeling.kinds.generative import (
     out_of_range,
     tally_labelled,
 )
+from oddsmith.modeling.kinds.generative.population import Population
 from oddsmith.modeling.kinds.parameters import ClassMeans
-from oddsmith.modeling.kinds.population import Population
 from oddsmith.modeling.kinds.regression.freezing import dropped_terms
 from oddsmith.modeling.results import FitStatistics
 from oddsmith.schemas import Notice, label_text, listed
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
 from oddsmith.stats.class_moments import SAFE, ClassMoments, class_anchors, class_moments
 from oddsmith.stats.collinearity import independent_columns, varying_columns
-from oddsmith.stats.em import log_posterior
 from oddsmith.stats.gaussians import Gaussians, automatic_shrinkage, held_out_densities, singular_columns
+from oddsmith.stats.likelihoods import log_normalized
 from oddsmith.tables.columns import Dropped, Feature
 
 MAX_REPORTED_CELLS = 250_000
 
 Amount = Annotated[float, Field(ge=0, le=1)]
-Amounts = Annotated[dict[str, Amount], BeforeValidator(_keys_as_text)]
+Amounts = Annotated[dict[str, Amount], BeforeValidator(keys_as_text)]
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ class Discriminant(WithPriors):
         with np.errstate(all="ignore"):  # in folds that are left undone
             scores, exact = held_out_densities(problem.kept.design, examples.labels, moments, folds, shrinkage)
             scores += np.log(self.class_shares(sums.class_weights, examples))[:, folds]
-            posterior = log_posterior(scores.T)
+            posterior = log_normalized(scores)
         # With more terms than rows, a fold's own fit would keep the collinear ones.
         exact &= problem.keep.all() | (len(folds) - np.bincount(folds) >= len(problem.keep))
         return HeldOut(posterior, exact & sums.complete)

@@ -8,14 +8,14 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from oddsmith.modeling.decisions import _keys_as_text
+from oddsmith.errors import invalid_option
+from oddsmith.modeling.decisions import keys_as_text
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.base import Fit, HeldOut
-from oddsmith.modeling.kinds.generative import (
+from oddsmith.modeling.kinds.generative.common import (
     MAX_PSEUDO_COUNT,
     WithPriors,
     add_unlabeled,
-    bad_option,
     binary_codes,
     by_class,
     fold_sums,
@@ -24,12 +24,12 @@ from oddsmith.modeling.kinds.generative import (
     out_of_range,
     tally_labelled,
 )
-from oddsmith.modeling.kinds.naive_bayes_scorer import Discrete, NaiveBayesScorer, Normal
+from oddsmith.modeling.kinds.generative.naive_bayes_scorer import Discrete, NaiveBayesScorer, Normal
 from oddsmith.modeling.kinds.parameters import GaussianColumn, LevelColumn, NaiveBayesParameters
 from oddsmith.modeling.results import FitStatistics
 from oddsmith.schemas import Label, Notice, Options, listed, omitted
 from oddsmith.stats.arrays import Flags, Floats, Integers
-from oddsmith.stats.em import log_posterior
+from oddsmith.stats.likelihoods import log_normalized
 from oddsmith.stats.naive_bayes import VARIANCE_FLOOR, Levels, MixedColumns, Tallies, level_scores, smoothed
 from oddsmith.stats.naive_bayes_folds import score_out_of_fold
 from oddsmith.tables.columns import Dropped, Feature, Values
@@ -57,7 +57,7 @@ class ClassDirichlet(Options):
     """A prior on the probabilities of the classes, which adds `alpha` - 1 to each one's count."""
 
     kind: Literal["dirichlet"] = "dirichlet"
-    alpha: Concentration | Annotated[dict[str, Concentration], BeforeValidator(_keys_as_text)] | list[Concentration]
+    alpha: Concentration | Annotated[dict[str, Concentration], BeforeValidator(keys_as_text)] | list[Concentration]
     """One for all classes, or one for each, by name or in order."""
 
 
@@ -107,7 +107,7 @@ class NaiveBayes(WithPriors):
         with np.errstate(all="ignore"):  # in folds that are left undone
             scores, exact = score_out_of_fold(_Table.of(examples).columns, sums, self._pseudo_counts)
             scores += np.log(self.class_shares(sums.class_weights, examples))[:, folds]
-            return HeldOut(log_posterior(scores.T), sums.complete & exact)
+            return HeldOut(log_normalized(scores), sums.complete & exact)
 
     def class_shares(self, counts: Floats, examples: Examples) -> Floats:
         return super().class_shares((counts.T + self._class_concentrations(examples) - 1).T, examples)
@@ -128,7 +128,9 @@ class NaiveBayes(WithPriors):
             case Beta(alpha=alpha, beta=beta) if len(examples.classes) == 2:
                 return np.where(np.arange(2) == examples.positive, alpha, beta)
             case Beta():
-                raise bad_option("class_prior", "A Beta prior is for two classes. Give a Dirichlet prior.")
+                raise invalid_option(
+                    "estimator/class_prior", "A Beta prior is for two classes. Give a Dirichlet prior."
+                )
             case ClassDirichlet(alpha=dict() | list() as alphas):
                 return for_each_class(alphas, examples.classes, "class_prior/alpha")
             case ClassDirichlet(alpha=float(alpha)):

@@ -10,7 +10,7 @@ from pydantic import Field
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.base import Fit, HeldOut, Scorer
-from oddsmith.modeling.kinds.generative import (
+from oddsmith.modeling.kinds.generative.common import (
     MAX_PSEUDO_COUNT,
     Generative,
     by_class,

@@ -9,13 +9,13 @@ from oddsmith.errors import InvalidInput
 from oddsmith.modeling.blueprint import Blueprint, Terms
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.base import Scorer
-from oddsmith.modeling.kinds.discriminant import Amount, Amounts, Discriminant, Estimated
-from oddsmith.modeling.kinds.generative import by_class, for_each_class
+from oddsmith.modeling.kinds.generative.common import by_class, for_each_class
+from oddsmith.modeling.kinds.generative.discriminant import Amount, Amounts, Discriminant, Estimated
+from oddsmith.modeling.kinds.generative.population import Population, Sampler
 from oddsmith.modeling.kinds.parameters import QdaParameters
-from oddsmith.modeling.kinds.population import Population, Sampler
 from oddsmith.modeling.stored import Array, PackedMatrix, require
 from oddsmith.stats.arrays import Floats, Integers
-from oddsmith.stats.em import log_posterior
+from oddsmith.stats.likelihoods import log_normalized
 from oddsmith.tables.columns import Feature, Rows
 
 
@@ -35,7 +35,7 @@ class QdaScorer(Scorer):
         residuals = np.vecmat(self._terms(rows), self.whiteners)
         residuals -= self.centers.ravel()
         by_class = residuals.reshape(len(residuals), *self.centers.shape)
-        return log_posterior(self.intercepts - np.vecdot(by_class, by_class) / 2)
+        return log_normalized((self.intercepts - np.vecdot(by_class, by_class) / 2).T)
 
     def draw(self, labels: Integers, random: np.random.Generator) -> Rows:
         return self._sampler.draw(labels, random)

@@ -8,10 +8,10 @@ from pydantic import Field
 
 from oddsmith.errors import InvalidInput
 from oddsmith.modeling.kinds.base import Contributions, Scorer
-from oddsmith.modeling.kinds.generative import check_priors, draw_levels
+from oddsmith.modeling.kinds.generative.common import as_rows, check_priors, draw_levels
 from oddsmith.modeling.stored import Array, Stored, require
 from oddsmith.stats.arrays import Floats, Indices, Integers
-from oddsmith.stats.em import log_posterior
+from oddsmith.stats.likelihoods import log_normalized
 from oddsmith.stats.naive_bayes import level_scores, rule_out
 from oddsmith.tables.columns import UNSEEN, Feature, Rows, Values
 
@@ -92,7 +92,7 @@ class NaiveBayesScorer(Scorer):
             scores += self._binary_scores(_pick(rows.numbers, plan.binary))
         if len(plan.first_level):
             scores += np.add.reduce(plan.level_scores.take(rows.codes + plan.first_level, axis=1), axis=2).T
-        return log_posterior(rule_out(scores[:, :classes], scores[:, classes:]) if self.has_zeros else scores)
+        return log_normalized(rule_out(scores.T[:classes], scores.T[classes:]) if self.has_zeros else scores.T)
 
     def contributions(self, rows: Rows) -> Contributions:
         if self.has_zeros:
@@ -120,8 +120,7 @@ class NaiveBayesScorer(Scorer):
                 numbers.append(random.normal(np.take(column.means, labels), np.take(column.deviations, labels)))
             else:
                 (codes if column.form == "category" else numbers).append(draw_levels(column.counts[labels], random))
-        shape = (-1, len(labels))
-        return Rows(np.reshape(numbers, shape).T.astype(np.float64), np.reshape(codes, shape).T.astype(np.int32))
+        return as_rows(numbers, codes, len(labels))
 
     @cached_property
     def has_zeros(self) -> bool:

@@ -1,0 +1,1 @@
+"""The kinds that model each class's features, and predict by Bayes' rule."""
