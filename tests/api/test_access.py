@@ -24,6 +24,8 @@ PUBLIC = {"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready"
 def least_scope(method, path):
     if path in ("/predict", "/metrics", "/models/{ref}/schema") or path.startswith("/v2"):
         return "predict"
+    if path == "/forms/alias":
+        return "admin"
     return "admin" if method in ("PUT", "DELETE") and not path.startswith("/jobs") else "train"
 
 

@@ -224,5 +224,7 @@ def test_control_characters_in_a_table_are_stored(client, name):
 def test_unknown_routes_methods_and_parameters_are_problems(server):
     assert problem(server.client.get("/nothing")) == (404, "route_not_found")
     assert problem(server.client.get("/models?limit=0")) == (422, "invalid_option")
+    assert "'format'?" in server.client.get("/models/a/export?fromat=sql").json()["detail"]
+    assert problem(server.client.delete("/models/a?version=1")) == (422, "invalid_option")
     refused = server.client.post("/models/a")
     assert (problem(refused), refused.headers["Allow"]) == ((405, "method_not_allowed"), "GET, DELETE")

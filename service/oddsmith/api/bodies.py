@@ -137,5 +137,6 @@ async def _split(services: Services, spool: Spool) -> Parts:
     if isinstance(content, bytes) or spool.size <= SPLIT_IN_PROCESS_BYTES:
         return await run_in_threadpool(lambda: split_json(all_bytes(content), limits))
     task = Task.of("split", Payload(content, "json"), limits)
-    outcome = await run_in_threadpool(services.children.compute, task, services.settings.max_request_seconds)
+    async with services.turns.intake:
+        outcome = await run_in_threadpool(services.children.compute, task, services.settings.max_request_seconds)
     return json.loads(outcome.value), Payload(content, "json") if content.stat().st_size else None

@@ -63,7 +63,7 @@ def _types(field: dict[str, Any], definitions: dict[str, Any]) -> Iterator[str]:
 
 def _value(name: str, texts: list[str], types: set[str]) -> Any:
     if len(texts) > 1 and "array" in types:
-        return [_parse(name, text) if text.startswith("{") else text for text in texts]
+        return [_parse(name, text) if text.startswith(("{", '["')) else text for text in texts]
     if len(set(texts)) > 1:
         raise _invalid(name, "It is given more than once. Give it once.")
     value = _parse(name, texts[0]) if _may_be_json(texts[0], types) else texts[0]

@@ -13,11 +13,8 @@ from oddsmith.api.turns import Turns
 from oddsmith.jobs.worker import running_jobs
 from oddsmith.operations.children import ChildPool
 from oddsmith.operations.periodic import every
-from oddsmith.operations.store import Store
+from oddsmith.operations.store import FOLLOW_SECONDS, TIDY_SECONDS, Store
 from oddsmith.settings import Settings
-
-FOLLOW_SECONDS = 0.2
-TIDY_SECONDS = 300
 
 
 class Services:
@@ -39,6 +36,7 @@ class Services:
             stack.enter_context(self.children).warm()
             stack.enter_context(every(FOLLOW_SECONDS, self.store.follow))
             stack.enter_context(every(TIDY_SECONDS, self.store.tidy))
+            stack.enter_context(every(TIDY_SECONDS, self.children.trim))
             if self.settings.run_jobs:
                 stack.enter_context(running_jobs(self.store, self.children))
             yield

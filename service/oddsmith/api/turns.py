@@ -11,6 +11,8 @@ class Turns:
     def __init__(self, max_running: int, max_waiting: int) -> None:
         self._free_places = max_running + max_waiting
         self._large, self._small = Semaphore(max_running), Semaphore(max_running)
+        self.intake = Semaphore(max_running)
+        """For splitting or storing a body, which is brief, and comes before a job can be acknowledged."""
 
     @contextmanager
     def place(self) -> Iterator[None]:

@@ -45,7 +45,8 @@ async def run_request(services: Services, request: Request, kind: Kind) -> Reply
         async with reading as (options, table):
             work = Work(kind, options, table, key)
             if kind in JOB_KINDS and _prefers_job(request):
-                return await run_in_threadpool(submit_job, services.store, work)
+                async with services.turns.intake:
+                    return await run_in_threadpool(submit_job, services.store, work)
             work.check()  # a faulty request should not have to queue for its refusal
             small = table is not None and size_of(table.content) <= IN_MEMORY_BYTES
             return await while_wanted(services, request, partial(perform, services.store, work), small=small)

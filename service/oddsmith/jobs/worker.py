@@ -14,7 +14,7 @@ from oddsmith.logs import log_config
 from oddsmith.operations.children import ChildPool
 from oddsmith.operations.jobs import fail_job, run_job
 from oddsmith.operations.periodic import every
-from oddsmith.operations.store import Store
+from oddsmith.operations.store import TIDY_SECONDS, Store
 from oddsmith.settings import Settings
 from oddsmith.storage import jobs
 
@@ -46,7 +46,7 @@ def work_until_stopped(settings: Settings) -> None:
     with Store(settings) as store, ChildPool() as children, running_jobs(store, children):
         children.warm()
         log.info("Waiting for jobs")
-        with suppress(KeyboardInterrupt):
+        with every(TIDY_SECONDS, store.tidy), suppress(KeyboardInterrupt):
             Event().wait()
 
 

@@ -35,8 +35,12 @@ class ChildPool:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.trim(keep=0)
+
+    def trim(self, keep: int = 1) -> None:
+        """Give back the memory of the idle children that a busy spell left."""
         with self._lock:
-            while self._idle:
+            while len(self._idle) > keep:
                 self._idle.pop().kill()
 
     def warm(self) -> None:

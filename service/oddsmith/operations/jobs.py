@@ -22,7 +22,6 @@ from oddsmith.operations.tasks import Outcome, Task
 from oddsmith.operations.uploads import load_table, save_table
 from oddsmith.operations.work import Work, compute_work, pin_models, replay, save, transaction_for
 from oddsmith.storage import jobs
-from oddsmith.storage.database import lock
 from oddsmith.storage.paging import Row
 from oddsmith.storage.schema import now
 
@@ -45,14 +44,13 @@ def submit_job(store: Store, work: Work) -> Reply:
 
 
 def _add(connection: Connection, work: Work, max_queued: int) -> Reply:
+    if len(jobs.unfinished(connection)) >= max_queued:
+        raise Busy("too_many_jobs", f"{max_queued} jobs are waiting already. Try again when some have ended.")
     id, dataset = new_id(), work.options.get("dataset")
     if work.table is None:
         hold_dataset(connection, str(dataset))
     else:
         save_table(connection, id, work.table)
-    lock(connection, "jobs")
-    if len(jobs.unfinished(connection)) >= max_queued:
-        raise Busy("too_many_jobs", f"{max_queued} jobs are waiting already. Try again when some have ended.")
     jobs.add(connection, id, work.kind, json.dumps(work.options), dataset)
     return Reply(202, f"/jobs/{id}", _to_json(_find(connection, id)))
 

@@ -4,7 +4,7 @@ from datetime import datetime
 from http import HTTPStatus
 from typing import Annotated, Generic, Literal, TypeVar
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
 from oddsmith.errors import InvalidInput, OddsmithError, Place
 from oddsmith.modeling.evaluation import EvaluateOptions, Evaluation
@@ -95,9 +95,11 @@ class AliasRequest(Options):
 
 
 class Page(Answer, Generic[Item]):
+    # Looking for the source of each generated Page[...] would cost start-up a fifth of its time.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[Item]
-    next: str | None
-    """The `cursor` for the next page, or null on the last."""
+    next: str | None = Field(description="The `cursor` for the next page, or null on the last.")
 
 
 class ModelIdentity(Answer):

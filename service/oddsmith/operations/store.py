@@ -17,6 +17,9 @@ from oddsmith.storage import changes, jobs, replies
 from oddsmith.storage.migrating import HEAD, current_revision, open_database
 from oddsmith.storage.schema import now
 
+FOLLOW_SECONDS = 0.2
+TIDY_SECONDS = 300
+
 
 class Store:
     def __init__(self, settings: Settings) -> None:

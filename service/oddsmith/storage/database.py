@@ -57,6 +57,9 @@ class Database:
             if self.is_sqlite:
                 # A reader that turns writer fails at once where this waits its turn.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                # Or a machine that vanished in mid-write would hold its locks against all the others.
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
             yield connection
             connection.commit()
 

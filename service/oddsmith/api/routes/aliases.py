@@ -2,19 +2,19 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Path, Request, Response
+from fastapi import Header, Path, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from oddsmith.api import examples
 from oddsmith.api.bodies import read_options
 from oddsmith.api.openapi import json_body
-from oddsmith.api.routes.parameters import Cursor, Limit, example
+from oddsmith.api.routes.parameters import Cursor, Limit, example, strict_router
 from oddsmith.api.services import ServicesDep
 from oddsmith.operations import aliases
 from oddsmith.operations.paging import DEFAULT_LIMIT
 from oddsmith.operations.schemas import Alias, AliasMove, AliasRequest, Page
 
-router = APIRouter(tags=["Aliases"])
+router = strict_router("Aliases")
 
 Name = Annotated[str, Path(openapi_examples=example(examples.MODEL))]
 AliasName = Annotated[str, Path(openapi_examples=example(examples.ALIAS))]

@@ -1,16 +1,16 @@
 """Tables that are sent once and used by later requests."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from oddsmith.api.openapi import table_body
-from oddsmith.api.routes.parameters import Cursor, Id, Limit
+from oddsmith.api.routes.parameters import Cursor, Id, Limit, strict_router
 from oddsmith.api.services import ServicesDep
 from oddsmith.api.work import answer_request
 from oddsmith.operations import datasets
 from oddsmith.operations.paging import DEFAULT_LIMIT
 from oddsmith.operations.schemas import Dataset, DatasetEntry, DatasetRequest, Page
 
-router = APIRouter(tags=["Datasets"])
+router = strict_router("Datasets")
 
 
 @router.post("/datasets", status_code=201, response_model=Dataset, openapi_extra=table_body(DatasetRequest, {}))

@@ -2,15 +2,15 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 
-from oddsmith.api.routes.parameters import Cursor, Id, Limit, json_text
+from oddsmith.api.routes.parameters import Cursor, Id, Limit, json_text, strict_router
 from oddsmith.api.services import ServicesDep
 from oddsmith.operations import evaluations
 from oddsmith.operations.paging import DEFAULT_LIMIT
 from oddsmith.operations.schemas import EvaluationEntry, Page, StoredCrossValidation, StoredEvaluation
 
-router = APIRouter(tags=["Evaluations"])
+router = strict_router("Evaluations")
 
 
 @router.get("/evaluations")

@@ -21,12 +21,14 @@ class Health(Answer):
     status: Literal["ok"] = "ok"
 
 
+@router.head("/health/live", include_in_schema=False)
 @router.get("/health/live")
 async def live() -> Health:
     """The process answers, whatever the state of the database."""
     return Health()
 
 
+@router.head("/health/ready", include_in_schema=False)
 @router.get("/health/ready")
 def ready(services: ServicesDep) -> Health:
     """The database answers, and has the schema that this server needs."""

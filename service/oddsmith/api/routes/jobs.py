@@ -1,14 +1,14 @@
 """Jobs, which `Prefer: respond-async` makes."""
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
-from oddsmith.api.routes.parameters import Cursor, Id, Limit, json_text
+from oddsmith.api.routes.parameters import Cursor, Id, Limit, json_text, strict_router
 from oddsmith.api.services import ServicesDep
 from oddsmith.operations import jobs
 from oddsmith.operations.paging import DEFAULT_LIMIT
 from oddsmith.operations.schemas import Job, JobEntry, JobStatus, Page
 
-router = APIRouter(tags=["Jobs"])
+router = strict_router("Jobs")
 
 
 @router.get("/jobs")

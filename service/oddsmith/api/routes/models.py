@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Annotated, BinaryIO, Literal
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import StreamingResponse
 
 from oddsmith.api import examples
 from oddsmith.api.bodies import read_options
 from oddsmith.api.openapi import FILE, json_body
-from oddsmith.api.routes.parameters import REF_HELP, Cursor, Limit, Ref, example, json_text
+from oddsmith.api.routes.parameters import REF_HELP, Cursor, Limit, Ref, example, json_text, strict_router
 from oddsmith.api.services import ServicesDep
 from oddsmith.api.work import answer_request, while_wanted
 from oddsmith.modeling.comparison import Comparison
@@ -20,7 +20,7 @@ from oddsmith.operations import models
 from oddsmith.operations.paging import DEFAULT_LIMIT
 from oddsmith.operations.schemas import CompareRequest, ModelEntry, Page, Sample, SampleRequest, StoredModel
 
-router = APIRouter(tags=["Models"])
+router = strict_router("Models")
 
 SMALL_SAMPLE_ROWS = 10_000
 IMPORT_PATH = "/models/import"
