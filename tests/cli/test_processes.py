@@ -47,7 +47,7 @@ def test_no_server_has_its_own_exit_code(run, monkeypatch):
         assert "oddsmith serve" in run(f"models --url 127.0.0.1:{closed.getsockname()[1]}", status=5).errors
 
 
-@pytest.mark.parametrize(("more", "expected"), [([], "The first 20 of 1,000 rows"), (["--format", "csv"], "id,label,")])
+@pytest.mark.parametrize(("more", "expected"), [([], "The first 10 of 1,000 rows"), (["--format", "csv"], "id,label,")])
 def test_a_terminal_gets_a_bar_and_text_that_it_will_not_obey(run, folder, more, expected):
     run("train loans.csv -t default -n risk")
     (folder / "new.csv").write_text((folder / "loans.csv").read_text().replace("\n1001,", "\n\x1b]0;title\x07,"))

@@ -83,7 +83,7 @@ def test_pandas_own_types_keep_their_meaning(remote):
 
 def test_lists_in_cells_are_refused_rather_than_read_as_missing(remote, risk, record):
     for table in ([record | {"age": {30}}], {name: [cell] for name, cell in record.items()} | {"age": [[30]]}):
-        with pytest.raises(InvalidInput, match="not a single value|List values"):
+        with pytest.raises(InvalidInput, match=r"not a single value|List values"):
             remote.predict(risk, table)
 
 
@@ -107,6 +107,12 @@ def test_options_may_be_schemas_arrays_and_tuples(remote, loans):
     stored = remote.train(loans, decision=Decision(threshold=0.2), weights=None, **options)
     assert [row.term for row in stored.coefficients] == ["(intercept)", "age", "balance", "age:balance"]
     assert stored.decision.threshold == 0.2
+
+
+@pytest.mark.parametrize("positive", ["", "\udcff", object(), float("nan")])
+def test_an_option_that_cannot_be_sent_is_refused_rather_than_dropped(remote, loans, positive):
+    with pytest.raises(InvalidInput):
+        remote.train(loans, target="default", positive=positive)
 
 
 @pytest.mark.parametrize("table", ["no such file.csv", 7, [{(1, 2): 3}], {"a": [1], "b": [1, 2]}, pl.DataFrame()])

@@ -8,7 +8,7 @@ import typer
 
 from oddsmith.cli import fitting, models, scoring, server, stored
 from oddsmith.cli.failures import INTERRUPTED, report
-from oddsmith.errors import OddsmithError, TooLarge
+from oddsmith.errors import InvalidInput, OddsmithError, TooLarge
 
 HELP = """Train classifiers on tables, and score new rows.
 
@@ -38,6 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(report(error))
     except MemoryError:
         sys.exit(report(TooLarge("out_of_memory", "The work needs more memory than there is. Use a smaller table.")))
+    except UnicodeEncodeError:
+        sys.exit(report(InvalidInput("invalid_option", "An argument is not valid text. Set the terminal to UTF-8.")))
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
 

@@ -50,4 +50,6 @@ def _open_store(on_progress: Progress) -> Iterator["LocalStore"]:
 
 
 def _address(url: str | None) -> str | None:
-    return os.environ.get("ODDSMITH_URL") if url is None else url
+    if url == "":
+        raise InvalidInput("invalid_option", "--url is empty. Give it a value, or leave it out.")
+    return url or os.environ.get("ODDSMITH_URL")

@@ -117,9 +117,11 @@ ANY_OPTION = Flag("-s --set NAME=VALUE", "Any option of the API, such as decisio
 def gather(flags: Sequence[Flag], given: Mapping[str, Any]) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for flag in flags:
-        if texts := given[flag.parameter.name]:
-            for path, setting in flag.read(texts):
-                options = _with(options, path, setting)
+        texts = given[flag.parameter.name]
+        if isinstance(texts, list) and "" in texts:  # most often a shell variable that was never set
+            raise InvalidInput("invalid_option", f"{flag.names[-1]} is empty. Give it a value, or leave it out.")
+        for path, setting in flag.read(texts) if texts else ():
+            options = _with(options, path, setting)
     return {name: setting for name, setting in options.items() if setting is not None}
 
 

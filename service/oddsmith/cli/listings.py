@@ -10,7 +10,7 @@ from oddsmith.display.evaluations import metric_columns
 from oddsmith.operations.schemas import AliasMove, Dataset, DatasetEntry, EvaluationEntry, JobEntry, ModelEntry
 from oddsmith.tables import ColumnProfile
 
-PREVIEW_ROWS = 20
+PREVIEW_ROWS = 10
 
 
 def describe_models(entries: Sequence[ModelEntry]) -> Document:

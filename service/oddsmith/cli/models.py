@@ -55,6 +55,8 @@ def compare(
     url: Url = None,
 ) -> None:
     """Test nested regressions by their likelihood ratio."""
+    if len(refs) < 2:
+        raise typer.BadParameter("Name two models or more.")
     with open_backend(url) as backend:
         comparison = backend.compare(refs)
     show(comparison, None if as_json else comparison.describe())

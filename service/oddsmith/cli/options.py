@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from oddsmith.cli.flags import Flag, Setting, json_or_text, names, pair, several, switch, value
+from oddsmith.errors import InvalidInput
 
 
 def _for_columns(spelling: str, help: str, option: str, setting: str) -> Flag:
@@ -23,6 +24,12 @@ def _interactions(texts: list[str]) -> list[Any]:
 def _one_or_more(texts: list[str]) -> Any:
     given = names(texts)
     return given[0] if len(given) == 1 else given
+
+
+def _one_estimator(texts: list[str]) -> Any:
+    if isinstance(estimator := _one_or_more(texts), list):
+        raise InvalidInput("invalid_option", "A model has one `estimator`. `oddsmith cv` compares several.")
+    return estimator
 
 
 def _delimiter(text: str) -> str:
@@ -77,7 +84,7 @@ RECIPE = (
 TRAIN = (
     TARGET,
     value("-n --name NAME", "Store the model as the next version of this name."),
-    several("-e --estimator KIND", f"{KINDS}, or an object in JSON.", _one_or_more),
+    several("-e --estimator KIND", f"{KINDS}, or an object in JSON.", _one_estimator),
     *RECIPE,
     several("--include A,B", "More inference: likelihood_ratio, marginal_effects, vif, covariance."),
     value("--standard-errors KIND", "model or robust."),

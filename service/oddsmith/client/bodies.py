@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
-from pydantic_core import to_jsonable_python
+from pydantic_core import from_json, to_json
 
 from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
@@ -36,10 +36,13 @@ def plain_options(options: Mapping[str, Any], source: Source = None) -> dict[str
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(source, DatasetIdentity):
         given["dataset"] = source.id
+    # A form's empty field counts as absent, so the option would silently take its default.
+    if empty := [name for name, value in given.items() if isinstance(value, str) and not value]:
+        raise InvalidInput("invalid_option", f"`{empty[0]}` is empty. Give it a value, or leave it out.")
     try:
-        return to_jsonable_python(given, fallback=_as_list)
+        return from_json(to_json(given, fallback=_as_list))
     except (ValueError, AttributeError):
-        raise InvalidInput("invalid_option", "Options hold text, numbers, booleans, lists and dicts.") from None
+        raise InvalidInput("invalid_option", "Options hold valid text, numbers, booleans, lists and dicts.") from None
 
 
 def _as_list(array: Any) -> Any:

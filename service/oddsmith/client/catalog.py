@@ -67,7 +67,7 @@ class Catalog:
 
     def export_sql(self, model: ModelRef, dialect: str = "postgres", table: str = "data") -> str:
         """A SELECT that adds `probability` and `label` to each row of `table`."""
-        query = {"format": "sql", "dialect": dialect, "table": table}
+        query = plain_options({"format": "sql", "dialect": dialect, "table": table})
         return self._server.fetch("GET", f"/models/{ref_of(model)}/export", params=query).decode()
 
     def input_schema(self, model: ModelRef) -> dict[str, Any]:
