@@ -80,13 +80,14 @@ def test_rows_left_out_are_told(form, codes):
 
 
 def test_totals_need_no_label_but_must_add_up():
-    assert text("g,x,y\na,1,1\nb,2,0\na,4,1\n,7,2\n").rows == 3
-    assert text("g,x,y\na,1,1\nb,2,0\na,4,1\n,7,1\n").rows == 4
+    assert text("g,x,y\na,0,0\na,1,1\nb,2,0\na,4,1\n,7,2\n").rows == 4
+    assert text("x,y\n0,0\n1,1\n2,0\n4,1\n7,2\n").rows == 4
+    assert text("x,y\n0,0\n1,1\n2,0\n4,1\n7,1\n").rows == 5
     assert text("loss,x\nPartial,1\nNone,2\nTotal,9\n").rows == 3
 
 
 def test_a_slip_in_the_first_row_is_not_taken_for_units():
-    assert refusal(read, text("x,y\nabc,No\n1.5,No\n2,Yes\n3,Yes\n")).places == [{"row": 1, "column": "x"}]
+    assert refusal(read, text("x,y\nabc,Maybe\n1.5,No\n2,Yes\n3,Yes\n")).places == [{"row": 1, "column": "x"}]
 
 
 @pytest.mark.parametrize(
@@ -100,6 +101,8 @@ def test_a_slip_in_the_first_row_is_not_taken_for_units():
         ("size, cm;y\n1,5;a\n2,5;b\n", ["size, cm", "y"]),
         ("tags,y\na;b,1\nc;d,2\ne;f,2\n", ["tags", "y"]),
         ("[a],b\n1,2\n", ["[a]", "b"]),
+        ("Exported by,Finance\nOn,2024-01-31\n\nx,y\n1,a\n2,b\n", ["x", "y"]),
+        ("x,y\n\n(kg),\n1,a\n2,b\n", ["x", "y"]),
         ("a,b", ["a", "b"]),
     ],
 )

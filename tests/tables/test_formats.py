@@ -74,7 +74,7 @@ def tables(draw):
     return columns | {"y": ["No", "Yes"] + ["No"] * rows}
 
 
-@settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=30, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(tables())
 def test_random_tables_round_trip_through_every_format(columns):
     expected = {

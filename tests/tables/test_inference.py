@@ -26,6 +26,7 @@ MEASURES = [str(1000 + 7 * number) for number in range(40)]
         (["12,5 €", "3 €"], [12.5, 3]),
         (["(12.5)", "3-", "−4", "１２"], [-12.5, -3, -4, 12]),
         (["5 kg", "6kg", "NA"], [5, 6, None]),
+        (["5 mg/100ml", "6 mg/100ml"], [5, 6]),
         (["01.5", "02"], [1.5, 2]),
     ],
 )
@@ -104,6 +105,11 @@ def test_categories(cells, levels):
 )
 def test_numbers_declared_a_category(cells, levels):
     assert repr(infer(one_column(cells), x={"type": "category"})[0].features[0].levels) == repr(levels)
+
+
+def test_one_padded_cell_does_not_make_numbers_a_category():
+    assert refusal(read, one_column([*MEASURES, "5", "012"])).places == [{"row": 42, "column": "x"}]
+    assert read(one_column([*MEASURES, "0123"] * 2))["x"][-1] == "0123"
 
 
 def test_padded_numbers_declared_numbers():

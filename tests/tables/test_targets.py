@@ -4,7 +4,7 @@ import pytest
 
 from oddsmith.limits import Limits
 from oddsmith.tables import ColumnOptions, find_label, read_classes, read_table, read_target
-from tests.tables.support import one_column, refusal
+from tests.tables.support import one_column, refusal, text
 
 
 @pytest.mark.parametrize(
@@ -41,6 +41,11 @@ def test_labels_keep_their_type_and_are_sorted(table, classes):
 )
 def test_a_target_that_cannot_be_classified_is_explained(cells, code):
     assert refusal(read_target, one_column(cells), "x").code == code
+
+
+def test_a_repeated_header_is_not_a_class():
+    assert refusal(read_target, text("g,y\na,No\ng,y\nb,Yes\n"), "y").places == [{"row": 2, "column": "y"}]
+    assert read_target(text("g,y\na,x\nb,y\nb,z\n"), "y")[0] == ["x", "y", "z"]
 
 
 def test_many_numbers_can_be_classes():

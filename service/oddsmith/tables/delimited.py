@@ -66,7 +66,7 @@ def _parse(content: Content, skip: int, dialect: Dialect, options: ReadOptions, 
     """Read with numbers parsed at once where the sample suggests it, else as text. None if Polars cannot."""
     as_text: Schema = {str(position): pl.String for position in range(len(dialect.names))}
     text = _scan(content, skip, dialect.delimiter, as_text)
-    if not _fits_in_memory(text, size_of(content), len(as_text), limits):
+    if not _is_safe_to_parse(text, size_of(content), len(as_text), limits):
         return None
     numbers, marker = _number_columns(content, dialect, options)
     attempts = [_scan(content, skip, dialect.delimiter, as_text | numbers, marker), text] if numbers else [text]
@@ -78,7 +78,7 @@ def _parse(content: Content, skip: int, dialect: Dialect, options: ReadOptions, 
     return None
 
 
-def _fits_in_memory(text: pl.LazyFrame, size: int, width: int, limits: Limits) -> bool:
+def _is_safe_to_parse(text: pl.LazyFrame, size: int, width: int, limits: Limits) -> bool:
     """Refuse a file past the limits. False for one that is mostly blank lines, which Polars would pad to full rows."""
     if size <= limits.max_rows and size * width <= min(limits.max_cells, _FEW_CELLS):
         return True
@@ -164,7 +164,6 @@ def _without_blank_lines(table: Table, content: Content, dialect: Dialect) -> Ta
 def _rewrite(content: Content, dialect: Dialect, options: ReadOptions, limits: Limits) -> bytes:
     """The same rows with standard quotes and line ends, or an error that names the first row at fault."""
     width, number = len(dialect.names), 0
-    padded_quote = re.compile(rf'" +(?={re.escape(dialect.delimiter)}|[\r\n]|$)')
     standard = io.BytesIO()
     with (
         io.TextIOWrapper(opened(content), "utf-8-sig", newline="") as file,
@@ -172,12 +171,10 @@ def _rewrite(content: Content, dialect: Dialect, options: ReadOptions, limits: L
     ):
         writer = csv.writer(out, delimiter=dialect.delimiter)
         writer.writerow(range(width))
-        lines = (
-            padded_quote.sub('"', line) if '" ' in line else line for line in islice(file, dialect.header_lines, None)
-        )
+        lines = _tightened(islice(file, dialect.header_lines, None), dialect.delimiter, limits)
         try:
-            for row in split_rows(_narrow(lines, dialect.delimiter, limits), dialect.delimiter, strict=True):
-                if len(row) <= 1 < width and not "".join(row).strip():
+            for row in split_rows(lines, dialect.delimiter, strict=True):
+                if len(row) <= 1 < width and _is_blank(row):
                     continue
                 number += 1
                 check_size(number, width, limits)
@@ -194,18 +191,25 @@ def _rewrite(content: Content, dialect: Dialect, options: ReadOptions, limits: L
         return standard.getvalue()
 
 
-def _narrow(lines: Iterator[str], delimiter: str, limits: Limits) -> Iterator[str]:
+def _is_blank(cells: list[str]) -> bool:
+    return not "".join(cells).strip()
+
+
+def _tightened(lines: Iterator[str], delimiter: str, limits: Limits) -> Iterator[str]:
+    """The lines without spaces after closing quotes, each checked for width before it is split."""
+    padded_quote = re.compile(rf'" +(?={re.escape(delimiter)}|[\r\n]|$)')
     for line in lines:
         if len(line) > _BLOCK_BYTES:
             check_size(0, line.count(delimiter), limits)
-        yield line
+        yield padded_quote.sub('"', line) if '" ' in line else line
 
 
 def _fit(row: list[str], number: int, dialect: Dialect) -> list[str]:
     """A row of another width, if no cell of it can have moved to the wrong column."""
     width = len(dialect.names)
-    unnamed_tail = len(row) < width and not any(dialect.names[len(row) :])
-    if unnamed_tail or not "".join(row[width if len(row) == dialect.header_width > width else 0 :]).strip():
+    lacks_unnamed = len(row) < width and not any(dialect.names[len(row) :])
+    ends_like_header = len(row) == dialect.header_width > width and _is_blank(row[width:])
+    if lacks_unnamed or ends_like_header or _is_blank(row):
         return (row + [""] * width)[:width]
     remedy = (
         "Put quotes around any cell that holds the delimiter"

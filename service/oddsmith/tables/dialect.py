@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from oddsmith.errors import TooLarge
 from oddsmith.limits import Limits
@@ -17,6 +18,9 @@ from oddsmith.tables.numbers import looks_like_number
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.payload import Content, first_bytes, wrong_encoding
 from oddsmith.tables.table import check_size
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _TOP_BYTES = 1 << 16
 _BYTES_A_COLUMN = 400
@@ -42,7 +46,7 @@ class Dialect:
     """Whether line ends and quotes are as RFC 4180 has them."""
 
 
-def split_rows(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> "csv.Reader":  # type: ignore[name-defined]
+def split_rows(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> "Reader":
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
@@ -102,8 +106,9 @@ def _likeliest_delimiter(lines: list[str], options: ReadOptions) -> str:
     lines = lines[(options.header_row or 1) - 1 :][: top_rows(options)]
     top = "".join(lines)
     candidates = [delimiter for delimiter in _DELIMITERS if delimiter in top]
-    best = max(candidates, key=lambda delimiter: _agreeing_rows(lines, delimiter)) if len(candidates) > 1 else None
-    best = best or next(iter(candidates), ",")
+    if len(candidates) > 1:
+        candidates.sort(key=lambda delimiter: -_agreeing_rows(lines, delimiter))
+    best = candidates[0] if candidates else ","
     if best == "," and lines and "," not in lines[0] and all(map(looks_like_number, filter(str.strip, lines[1:]))):
         return _NO_DELIMITER  # One column, whose commas are within its numbers.
     return best

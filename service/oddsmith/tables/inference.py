@@ -10,14 +10,17 @@ from numpy.typing import NDArray
 from oddsmith.schemas import Label
 from oddsmith.tables.cells import (
     MISSING_MARKERS,
+    Fault,
     Reading,
     is_dictionary,
+    mask,
     nested_faults,
     refuse_faults,
     scalars,
+    setting,
     trimmed,
 )
-from oddsmith.tables.columns import MISSING, Columns, ColumnType, Dropped, Feature, Values
+from oddsmith.tables.columns import MISSING, Columns, ColumnType, Dropped, Feature, Mask, Values
 from oddsmith.tables.dates import looks_like_date, parse_dates
 from oddsmith.tables.labels import ZERO_PADDED, Encoded, encode, read_labels, settle_labels
 from oddsmith.tables.numbers import looks_like_number, parse_numbers
@@ -35,7 +38,8 @@ _ENOUGH_ROWS = 8
 _NEARLY_ALL = 0.9
 _ROW_INDEX_NAME = re.compile(r"|Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
 _ID_NAME = re.compile(
-    rf"{_ROW_INDEX_NAME.pattern}|(?i:(?:.*[\W_])?(?:id|uuid|guid|identifier|key)|id[\W_].*|index|idx|level_0|#|no\.?|nr\.?"
+    rf"{_ROW_INDEX_NAME.pattern}|"
+    r"(?i:(?:.*[\W_])?(?:id|uuid|guid|identifier|key)|id[\W_].*|index|idx|level_0|#|no\.?|nr\.?"
     r"|(?:row|record|serial|case|customer|client|user|account|order|patient|loan|employee|invoice|member|sr|sl)"
     r"[\W_]*(?:id|no\.?|nr|num|number)|row|rownames?|obs)|.*[a-z0-9](?:Id|ID)"
 )
@@ -105,9 +109,8 @@ def _number(table: Table, name: str, numbers: Reading, *, keep: bool) -> Column 
 
 def _measure(table: Table, name: str, kind: ColumnType, reading: Reading) -> Column:
     refuse_faults(table, name, reading.faults)
-    return Feature(
-        name=name, type=kind, levels=[], pooled=[], missing=reading.missing, spelling=reading.spelling
-    ), reading.values
+    feature = Feature(name=name, type=kind, missing=reading.missing, spelling=reading.spelling)
+    return feature, reading.values
 
 
 def _category(name: str, levels: list[Label], codes: Values) -> Column:
@@ -135,11 +138,21 @@ def _numbers_in_text(
         return None
     numbers = parse_numbers(table, name, decimal=options.decimal)
     whole = not (np.floor(numbers.values) < numbers.values).any()
-    if whole and sample and text.str.contains(rf"^\s*{ZERO_PADDED.pattern}\s*$").any():
+    if whole and sample and (padded := text.str.contains(rf"^\s*{ZERO_PADDED.pattern}\s*$")).any():
+        if not _ID_NAME.fullmatch(name):
+            _refuse_stray_padding(table, name, trimmed(text).drop_nulls(), mask(padded))
         return None
     if not numbers.faults and not numbers.spelling.unit:
         return numbers
     return None if _are_labels(text, numbers, whole=whole) else numbers
+
+
+def _refuse_stray_padding(table: Table, name: str, text: pl.Series, padded: Mask) -> None:
+    """Codes have one width, or are often padded. A rare 012 among many integers of any width may be a slip."""
+    rare = 10 * np.count_nonzero(padded) < len(text) and text.str.len_bytes().n_unique() > 1
+    if rare and text.n_unique() > _FEW_LEVELS and text.str.contains("^-?[0-9]+$").all():
+        remedy = "Set " + setting(name, '"type": "number"') + ', or "category" if the values are codes.'
+        refuse_faults(table, name, (Fault(padded, "has a leading zero, as a code would", remedy, True),))
 
 
 def _are_labels(text: pl.Series, numbers: Reading, *, whole: bool) -> bool:

@@ -42,6 +42,8 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int:
     counts = sorted(len(cells) for cells in filled if cells)
     if not counts:
         raise empty_table()
+    if below_details := _header_below_gap(rows, filled):
+        return below_details
     width = counts[len(counts) * 3 // 4]
     first = min(min(cells) for cells in filled if cells)
     # A saved row index has no name, so a blank first cell does not count against a row.
@@ -49,6 +51,15 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int:
     wide = next(position for position, span in enumerate(spans) if 2 * span > width)
     full = next(position for position, span in enumerate(spans) if span >= width)
     return full if full != wide and _could_be_names(rows[full], rows[full + 1 :]) else wide
+
+
+def _header_below_gap(rows: Sequence[Sequence[str]], filled: list[set[int]]) -> int | None:
+    """Export details can be as wide as a narrow table, but an empty row parts them from names over numbers."""
+    first = next((position for position, row in enumerate(rows) if any(map(looks_like_number, row))), 0)
+    parted = first > 2 and not filled[first - 2] and any(filled[: first - 2])
+    if parted and len(filled[first - 1]) >= len(filled[first]) and _could_be_names(rows[first - 1], rows[first:]):
+        return first - 1
+    return None
 
 
 def _could_be_names(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
@@ -122,7 +133,7 @@ def _text(cell: object) -> str:
 
 def _starts_with_units(table: Table) -> bool:
     """Whether the first row has words over every column of numbers, and nothing that the other rows have."""
-    words = 0
+    over_numbers = over_text = 0
     for cells in table.columns.values():
         first = _text(cells.series[0]) if table.rows > 2 else ""
         if first.lower() in MISSING_MARKERS:
@@ -130,8 +141,11 @@ def _starts_with_units(table: Table) -> bool:
         if cells.series.dtype != pl.String or not _UNIT.fullmatch(first) or (cells.series == cells.series[0]).sum() > 1:
             return False
         below = [cell for cell in map(_text, cells.series[1:TOP_ROWS]) if cell.lower() not in MISSING_MARKERS]
-        words += 2 * sum(map(looks_like_number, below)) > len(below)
-    return words > 0
+        numeric = 2 * sum(map(looks_like_number, below)) > len(below)
+        over_numbers += numeric
+        over_text += not numeric and first[0].isalpha()
+    # One word beside a label may be a case with a slip in it.
+    return over_numbers > bool(over_text)
 
 
 def _filled(table: Table, row: int) -> dict[str, str]:
@@ -157,10 +171,10 @@ def _has_label(table: Table, row: int) -> bool:
 
 def _ends_with_bare_totals(table: Table) -> bool:
     """Whether the last row has only empty cells and the totals of their columns."""
-    if table.rows < 4 or table.options.answers_each_row:
+    if table.rows < 5 or table.options.answers_each_row:
         return False
     last = _filled(table, table.rows - 1)
-    if not 2 <= len(last) < len(table.columns) or not all(map(looks_like_number, last.values())):
+    if len(last) < 2 or not all(map(looks_like_number, last.values())):
         return False
     return all(_sums_up(table, name, table.rows - 1, labelled=False) for name in last)
 

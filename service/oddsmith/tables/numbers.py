@@ -13,8 +13,8 @@ from oddsmith.tables.table import Cells, Table
 
 MAYBE_THOUSANDS = re.compile(r"\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")
 
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|BRL|kr\.?|zł|Kč)"
-_UNIT = r"(?:[%℃]|[°µμA-Za-z][A-Za-z/²³]{0,11}(?:/m2)?)"
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|BRL|Rs\.?|kr\.?|zł|Kč)"
+_UNIT = r"(?:[%‰℃℉]|mm Hg|m[23]|[°µμA-Za-z][A-Za-z²³]{0,11}(?:/[0-9µμA-Za-z²³^]{1,8}){0,2})"
 _DIGITS = r"(?:[0-9][0-9.,' ]*[0-9]|[0-9]|[.,][0-9]+)\.?(?:[eE][+-]?[0-9]+)?"
 _DECORATED = (
     rf"^(?P<open>\()?(?P<sign>[+-])? ?(?P<prefix>{_CURRENCY})? ?(?P<inner>[(+-])?(?P<digits>{_DIGITS})"

@@ -98,6 +98,3 @@ def _read_payload(payload: Payload, options: ReadOptions, limits: Limits) -> Tab
     signed = next((format for signature, format in _SIGNATURES.items() if start.startswith(signature)), None)
     format = signed or payload.format or ("json" if _JSON_START.match(start) else "csv")
     return _READERS[format](payload, options, limits)
-
-
-_file = file_payload

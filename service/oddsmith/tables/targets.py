@@ -9,7 +9,7 @@ from oddsmith.tables.columns import UNSEEN, Codes
 from oddsmith.tables.labels import Encoded, LabelIndex, number_in, read_cells, read_labels
 from oddsmith.tables.numbers import looks_like_number
 from oddsmith.tables.options import ColumnOptions
-from oddsmith.tables.table import Table, empty_table, quote, quote_all
+from oddsmith.tables.table import Table, empty_table, quote, quote_all, tidy
 
 _FEW_CELLS = 4
 
@@ -26,6 +26,7 @@ def read_target(table: Table, name: str, options: ColumnOptions | None = None) -
         raise InvalidInput("one_class", f"{subject} {has}. A classifier needs rows of at least two classes.", places)
     if len(classes) > 2 and not (options and options.type == "category"):
         declare = setting(name, '"type": "category"')
+        _refuse_second_header(table, name, Encoded(classes, codes))
         _refuse_stray_text(table, name, Encoded(classes, codes), declare)
         if _looks_continuous(classes, table.rows, table.limits.max_classes):
             raise InvalidInput(
@@ -42,6 +43,16 @@ def read_target(table: Table, name: str, options: ColumnOptions | None = None) -
             places,
         )
     return classes, codes
+
+
+def _refuse_second_header(table: Table, name: str, target: Encoded) -> None:
+    """Files joined end to end repeat their header, which must not become a class."""
+    if name not in target.cells:
+        return
+    rows = target.rows_where([label == name for label in target.cells])
+    first = int(rows.argmax())
+    if all(tidy(str(cells.series[first])) == column for column, cells in table.columns.items() if column):
+        refuse_faults(table, name, (Fault(rows, "repeats the header", "Remove that row."),))
 
 
 def _refuse_stray_text(table: Table, name: str, target: Encoded, declare: str) -> None:
