@@ -9,7 +9,8 @@ from benchmarks.reliability.processes import Server, wait_for
 
 def check_crashes(folder, database_url, rounds=50):
     pauses = random.Random(0)
-    settings = {"database_url": database_url, "worker_timeout_seconds": 1}
+    # The same job may be the one running at every kill, and must not be blamed for them.
+    settings = {"database_url": database_url, "worker_timeout_seconds": 1, "max_job_recoveries": rounds}
     ledger, killed_in_job = None, 0
     for _ in range(rounds):
         with Server(folder, **settings) as server:

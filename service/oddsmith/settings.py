@@ -69,6 +69,8 @@ class Settings(BaseSettings, Limits):
     """How long a job may compute."""
     worker_timeout_seconds: PositiveFloat = 5
     """How long a worker may miss its heartbeats before its jobs go to another."""
+    max_job_recoveries: NonNegativeInt = 20
+    """How often a job is run again after its worker has died, in case the job is what kills them."""
     keep_jobs_hours: PositiveFloat = 168
     """How long a job can be read after it has ended."""
     keep_idempotency_hours: PositiveFloat = 24

@@ -24,6 +24,16 @@ def test_another_worker_finishes_the_job_of_one_that_is_killed(start_server, pos
     assert len(client.get("/models").json()["items"]) == 1
 
 
+def test_a_job_whose_workers_keep_dying_fails(start_server):
+    settings = {"worker_timeout_seconds": 0.5, "max_job_recoveries": 0}
+    server = start_server(**settings)
+    server.freeze_children()
+    id = submit(server.client, "risk")
+    wait_until_running(server.client, id)
+    server.kill()
+    assert synthetic.ended_job(start_server(**settings).client, id)["error"]["code"] == "job_abandoned"
+
+
 def test_cancelling_stops_the_work_and_a_shutdown_hands_a_job_on(start_server):
     server = start_server(worker_timeout_seconds=600)
     [child] = server.freeze_children()

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID
 
-from oddsmith.storage.database import Database
+from oddsmith.operations.store import Store
 
 QUEUE = "jobs"
 POLL_SECONDS = 0.2
-MAX_RECOVERIES = 10
 
 
 class Workflows(NamedTuple):
@@ -25,10 +24,11 @@ class Workflows(NamedTuple):
 class Engine:
     """DBOS is global to its process, so there can be one Engine at a time."""
 
-    def __init__(self, database: Database, worker: str, concurrency: int, run: Callable[[str], None]) -> None:
+    def __init__(self, store: Store, worker: str, run: Callable[[str], None]) -> None:
+        concurrency = store.settings.max_running_jobs
         config = DBOSConfig(
             name="oddsmith",
-            system_database_url=database.url.render_as_string(hide_password=False),
+            system_database_url=store.database.url.render_as_string(hide_password=False),
             executor_id=worker,
             # By default this is a hash of the source, and an upgrade would strand the jobs of the old version.
             application_version="1",
@@ -40,7 +40,7 @@ class Engine:
         DBOS(config=config)
 
         # There are no steps to checkpoint: a run stores its whole result in one transaction, or nothing.
-        @DBOS.workflow(name="job", max_recovery_attempts=MAX_RECOVERIES)
+        @DBOS.workflow(name="job", max_recovery_attempts=store.settings.max_job_recoveries)
         def workflow(job: str) -> None:
             run(job)
 

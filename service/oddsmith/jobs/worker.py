@@ -99,8 +99,7 @@ class _Worker:
         from oddsmith.jobs.engine import Engine
 
         self.liveness.beat()
-        concurrency = self._store.settings.max_running_jobs
-        self._engine = Engine(self._store.database, self.liveness.worker, concurrency, self._run)
+        self._engine = Engine(self._store, self.liveness.worker, self._run)
         return self._engine
 
     def _run(self, job: str) -> None:
