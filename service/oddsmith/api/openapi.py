@@ -13,7 +13,7 @@ from oddsmith.api.fields import option_types
 from oddsmith.api.problems import PROBLEM_JSON, speaks_inference_protocol
 from oddsmith.operations.schemas import Problem
 from oddsmith.schemas import Options
-from oddsmith.tables import MEDIA_TYPES
+from oddsmith.tables import MEDIA_TYPES, ReadOptions
 
 Json = dict[str, Any]
 
@@ -69,23 +69,22 @@ def table_body(model: type[Options], example: Mapping[str, Any], data: Any = exa
         "multipart/form-data": {"schema": form},
         **{media_type: {"schema": FILE} for format, media_type in MEDIA_TYPES.items() if format != "json"},
     }
-    return {
-        "parameters": [
-            {"name": name, "in": "query", "description": field["description"], "schema": {"type": "string"}}
-            for name, field in texts.items()
-        ],
-        "requestBody": {
-            "description": "Options go beside `data` in JSON, in a form's fields, or in the query beside a bare table.",
-            "required": True,
-            "content": content,
-        },
+    # As one parameter, or two dozen boxes would come before the body in the explorer.
+    query = {
+        "name": "options",
+        "in": "query",
+        "description": "For a body that is a bare table, such as `text/csv`: each option as a query parameter.",
+        "style": "form",
+        "explode": True,
+        "schema": {"type": "object", "properties": texts, "default": {}},
     }
+    return {"parameters": [query], "requestBody": {"required": True, "content": content}}
 
 
 def _text_options(model: type[Options], schema: Json) -> dict[str, Json]:
-    """Each option as a form field or query parameter."""
+    """Each option as a form field or query parameter, with those for reading awkward files last."""
     types, fields = option_types(model), {}
-    for name, field in schema["properties"].items():
+    for name, field in sorted(schema["properties"].items(), key=lambda option: option[0] in ReadOptions.model_fields):
         hint = " Write an object or a list as JSON." if types[name] & {"object", "array"} else ""
         fields[name] = {"type": "string", "description": (field.get("description", "") + hint).strip()}
     return fields

@@ -34,7 +34,7 @@ def _described(kind: Kind, answer: type, **example: Any) -> Json:
         "status_code": 201,
         "response_model": answer,
         "responses": {202: {"model": Job, "description": "A job was made. `Location` is where to follow it."}},
-        "openapi_extra": extra | {"parameters": HEADERS + extra["parameters"]},
+        "openapi_extra": extra | {"parameters": extra["parameters"] + HEADERS},
     }
 
 
