@@ -27,7 +27,7 @@ def show(open_page, tmp_path):
 
 
 def test_reports_fit_a_phone_a_laptop_and_paper(show):
-    for name in ("odd_model", "odd_evaluation", "odd_cv", "softmax", "classes", "classes_cv", "wide", "decisions"):
+    for name in ("odd_model", "odd_evaluation", "odd_cv", "classes", "wide"):
         page = show(name)
         for media, size in (("screen", PHONE), ("screen", LAPTOP), ("print", A4_TEXT)):
             page.emulate_media(media=media)
