@@ -59,6 +59,7 @@ CASES = [
         for kind in ("logistic", "cloglog", "softmax")
         for penalty in ("l1", "l2", "elastic_net")
     ),
+    *(case("logistic", f"{penalty}-cv", tolerance=1e-6, penalty=penalty) for penalty in ("l1", "l2")),
     *(case(kind, "firth", tolerance=1e-7, penalty="firth") for kind in ("logistic", "probit")),
     *(case(kind, "gradient", tolerance=2e-5, solver="gradient") for kind in ("logistic", "softmax")),
     *(case(kind, "sgd", tolerance=2e-2, solver="sgd") for kind in ("logistic", "softmax")),
@@ -185,13 +186,14 @@ def test_a_table_with_no_useful_column_gives_the_class_shares(case):
 @pytest.mark.parametrize("scheme", ["weighted folds", "leave one out"])
 def test_a_shortcut_to_out_of_fold_answers_equals_refitting(case, scheme):
     table = case.table(rows=400).with_columns(w=np.random.default_rng(3).choice([0.5, 1, 3], 400))
-    # Row 0's level is in no other row.
+    # Row 0's level is in no other row, which a kind's shortcut may decline. The complete rows are ordinary.
     table[0, "colour"] = "mauve" if case.estimator["kind"] != "qda" else "red"
     options = TrainOptions.parse({"target": "y", "estimator": case.estimator, "weights": "w", **case.options})
     for rows in (table, table[1:].drop_nulls()):
         examples = prepare(read_table(rows), options).examples
         folds = np.arange(len(rows)) % (4 if scheme == "weighted folds" else len(rows))
         if (held := fitting.hold_out(options.estimator, examples, folds)) is None:
+            assert rows is table or case not in PLAIN or case.estimator["kind"] == "bayesian_logistic"
             continue
         assert held.done.mean() >= 0.75
         for fold in np.flatnonzero(held.done)[:3]:
@@ -237,6 +239,8 @@ def use(model, new):
     for include in ("interval", "contributions"):
         with suppress(InvalidInput):
             model.predict(new, include=[include])
+    with suppress(InvalidInput):
+        assert oddsmith.evaluate(model, new.with_columns(y=pl.lit("class 1"))).rows.given == len(new)
     with suppress(InvalidInput):
         assert len(oddsmith.sample(model, rows=5)) == 5
     with suppress(InvalidInput):

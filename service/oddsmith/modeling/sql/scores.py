@@ -98,10 +98,10 @@ def _probit(steps: Steps, dialect: Dialect) -> Odds:
         z = pivot * (1 + u) / (1 - u)
         return erfcx(z / np.sqrt(2)) / 2 * (z + pivot)
 
-    *lower, highest = Chebyshev.interpolate(smooth_part, NORMAL_TAIL_DEGREE).convert(kind=Polynomial).coef.tolist()
-    polynomial = number(highest)
+    powers = Chebyshev.interpolate(smooth_part, NORMAL_TAIL_DEGREE).convert(kind=Polynomial)
+    *lower, polynomial = map(number, np.asarray(powers.coef, np.float64))
     for coefficient in reversed(lower):
-        polynomial = f"({polynomial} * u + {number(coefficient)})"
+        polynomial = f"({polynomial} * u + {coefficient})"
     z = dialect.least(dialect.greatest("abs(eta)", "1e-100"), "40.0")
     steps = steps.then({"z": z, "u": f"({z} - {pivot}) / ({z} + {pivot})"}, keep=True)
     steps = steps.then({"eta": "eta", "tail": f"{dialect.exp('-z * z / 2')} / (z + {pivot}) * {polynomial}"})
