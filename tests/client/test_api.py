@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -129,7 +130,7 @@ def test_keys_and_jobs_that_nobody_runs(start_server, loans, monkeypatch):
     monkeypatch.setenv("ODDSMITH_URL", server.url.removeprefix("http://"))
     monkeypatch.setenv("ODDSMITH_API_KEY", f"{key}\n")
     with oddsmith.Client(key="wrong") as stranger, pytest.raises(Unauthorized):
-        stranger.train(loans, target="default")
+        stranger.train({"y": np.arange(2_000_000)}, target="y")  # refused while it is still being sent
     with oddsmith.Client() as client:
         assert repr(client) == f"Client('{server.url}')"
         job = client.submit("train", loans, target="default")

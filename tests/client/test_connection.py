@@ -107,6 +107,18 @@ def test_refusals_and_slow_work_are_not_retried(flaky, loans):
     assert len(requests) == 2
 
 
+def test_waiting_for_a_job_sits_out_a_restart(flaky, remote, loans):
+    job = remote.submit("train", loans, target="default")
+    client, _ = flaky(httpx.Response(200, text=job.model_dump_json()), *[httpx.ConnectError("refused")] * 6)
+    assert client.wait(job).target == "default"
+
+
+def test_an_address_may_have_a_path(server):
+    transport = Flaky([httpx.Response(200, json={"items": [], "next": None})])
+    assert oddsmith.Client(f"{server.url}/odds/", key="", transport=transport).list_datasets(limit=5) == []
+    assert transport.requests[0].url == f"{server.url}/odds/datasets?limit=5"
+
+
 def test_a_misspelt_option_costs_no_upload(flaky, loans):
     client, requests = flaky()
     with pytest.raises(InvalidInput, match="Did you mean 'weights'"):

@@ -1,5 +1,7 @@
 """The `oddsmith` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -21,6 +23,7 @@ Commands work on the local store, ./models_store, unless --url or ODDSMITH_URL n
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # spares the exit a search for garbage among all that the libraries have loaded
     # Tracebacks stay plain, since Typer's own can show local variables, and so keys and cells.
     app = typer.Typer(
         no_args_is_help=True,

@@ -1,7 +1,7 @@
 """What a server has stored: models, aliases, reports, datasets and jobs."""
 
 import time
-from itertools import count
+from collections.abc import Iterator
 from math import inf
 from typing import Annotated, Any, TypeVar
 
@@ -32,6 +32,7 @@ from oddsmith.operations.schemas import (
 from oddsmith.progress import Progress, unwatched
 
 PAGE_ITEMS = 1000
+OUTAGE_SECONDS = 120
 FIRST_POLL_SECONDS, LAST_POLL_SECONDS = 0.05, 1.0
 
 ModelRef = str | ModelIdentity | Alias
@@ -139,8 +140,7 @@ class Catalog:
     ) -> StoredModel | StoredReport:
         """The job's result, or its error raised. After `timeout` seconds the job goes on, but the waiting ends."""
         deadline = time.monotonic() + (inf if timeout is None else timeout)
-        for polls in count():
-            state = self.get_job(job)
+        for polls, state in enumerate(self._states(job)):
             on_progress(state.progress)
             if state.status not in ("queued", "running"):
                 break
@@ -152,6 +152,17 @@ class Catalog:
         if state.result is None:
             raise Conflict("job_ended", f"The job {state.id} has no result: its status is '{state.status}'.")
         return state.result
+
+    def _states(self, job: Id) -> Iterator[Job]:
+        """The job, again and again. It outlives a restart of the server, so the last state stands in meanwhile."""
+        state, heard = self.get_job(job), time.monotonic()
+        while True:
+            yield state
+            try:
+                state, heard = self.get_job(job), time.monotonic()
+            except Unavailable:
+                if time.monotonic() - heard > OUTAGE_SECONDS:
+                    raise
 
     def _list(self, schema: type[Page[Item]], path: str, limit: int | None, **filters: str | None) -> list[Item]:
         items: list[Item] = []

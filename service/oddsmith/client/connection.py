@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from itertools import count
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from oddsmith.errors import InvalidInput, OddsmithError, Unavailable, error_for
 from oddsmith.operations.schemas import Problem
 
 CONNECT_SECONDS = 10
+SMALL_BYTES = 256 * 1024
 FIRST_PAUSE_SECONDS = 0.25
 MAX_PAUSE_SECONDS = 60
 """A server that asks for more patience than this has its refusal raised at once."""
@@ -39,7 +41,9 @@ class Connection:
             "trust_env": address.host not in LOOPBACK,  # a proxy's own localhost is never the one that is meant
             "verify": address.scheme == "https",  # plain HTTP needs no certificates, and loading them is slow
         }
-        self._http = httpx.Client(base_url=address, **(defaults | dict(http)))
+        self._http = httpx.Client(**(defaults | dict(http)))
+        # Parsing an address takes a tenth of a one-row prediction.
+        self._locate = lru_cache(lambda path: httpx.URL(str(address).rstrip("/") + path))
         self._http.headers.update(_authorization(key))
 
     def close(self) -> None:
@@ -47,7 +51,9 @@ class Connection:
 
     def send(self, method: str, path: str, *, repeatable: bool = True, **parts: Any) -> httpx.Response:
         """The successful answer. A request that is not `repeatable` is sent again only if it surely did nothing."""
-        request = self._http.build_request(method, path, **parts)
+        request = self._http.build_request(method, self._locate(path), **parts)
+        if int(request.headers.get("content-length", 0)) <= SMALL_BYTES:
+            request.read()  # so that a form is written at once, and not field by field
         for attempt in count():
             try:
                 response = self._http.send(request)
@@ -106,7 +112,7 @@ def error_of(problem: Problem) -> OddsmithError:
 
 def _address(url: str) -> httpx.URL:
     with suppress(httpx.InvalidURL, UnicodeError):
-        address = httpx.URL(url.strip() if "://" in url else f"http://{url.strip()}")
+        address = httpx.URL(url.strip() if "://" in url else f"http://{url.strip()}").copy_with(fragment=None)
         if address.scheme in ("http", "https") and address.host and (address.port or 0) < 2**16 and not address.query:
             return address
     raise InvalidInput("invalid_url", "The server's address is not valid. Give one such as http://localhost:8000.")

@@ -117,7 +117,7 @@ def fit_facts(fit: FitStatistics, tuning: Tuning | None = None) -> Facts:
             "Log-likelihood": known(fit.log_likelihood),
             "Null log-likelihood": known(fit.null_log_likelihood),
             "Likelihood ratio": test if fit.lr_p_value is None else f"{test} (p {_p_clause(fit.lr_p_value)})",
-            "McFadden's R²": known(fit.mcfadden_r2),
+            "McFadden's R-squared": known(fit.mcfadden_r2),
             "AIC": known(fit.aic),
             "KIC": known(fit.kic),
             "BIC": known(fit.bic),
