@@ -30,6 +30,10 @@ class OddsmithError(Exception):
         self.detail = detail
         self.places = list(islice(places, MAX_PLACES))
 
+    def __reduce__(self) -> tuple[type, tuple[str, str, list[Place]]]:
+        """So that the error can be copied, and can leave a caller's own worker process."""
+        return type(self), (self.code, self.detail, self.places)
+
 
 class BadRequest(OddsmithError):
     status = 400

@@ -1,26 +1,18 @@
 """The terms of a model: learned once from examples, and replayed on every later row."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
 from functools import cached_property, reduce
-from itertools import accumulate, combinations, pairwise, product
+from itertools import accumulate, pairwise, product
 from math import prod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import model_validator
 
-from oddsmith.errors import InvalidInput, Place
-from oddsmith.modeling.encodings import CategoryEncoding, Encoding, NumberEncoding, learn_encoding
-from oddsmith.modeling.examples import Examples
+from oddsmith.modeling.encodings import Encoding
 from oddsmith.modeling.stored import Array, Stored, require
 from oddsmith.stats.arrays import Flags, Floats, Indices
-from oddsmith.stats.design import Category, Design
 from oddsmith.tables.columns import Feature, Rows, Values
-
-FEW_LEVELS = 6
-"""Up to this many indicators, matrix products on them beat counting by code."""
 
 Effect = tuple[int, ...]
 """The terms that enter or leave a model together: one feature's, or an interaction's, by the features' positions."""
@@ -36,7 +28,7 @@ class Blueprint(Stored):
 
     @cached_property
     def effects(self) -> dict[Effect, slice]:
-        return _spans(self.encodings, self.interactions)
+        return effect_spans(self.encodings, self.interactions)
 
     @cached_property
     def positions(self) -> list[int]:
@@ -112,128 +104,8 @@ class Blueprint(Stored):
         known = set(range(len(self.encodings)))
         require(len(set(self.interactions)) == len(self.interactions), "an interaction is repeated")
         require(all(1 < len(known & set(each)) == len(each) for each in self.interactions), "bad interaction")
-        require(self.means.shape == (_width(self.effects),), "there is not one mean for each term")
+        require(self.means.shape == (total_width(self.effects),), "there is not one mean for each term")
         return self
-
-
-@dataclass(frozen=True)
-class Terms:
-    """The examples under their blueprint, as the numeric core takes them."""
-
-    features: list[Feature]
-    blueprint: Blueprint
-    design: Design
-    order: Indices
-    """The blueprint's term for each column of the design after the intercept."""
-
-    @cached_property
-    def scales(self) -> Floats:
-        """What each column of the design after the intercept was divided by."""
-        return np.concatenate([self.design.scale, np.ones(len(self.order) - len(self.design.scale))])
-
-    @property
-    def indicators(self) -> Flags:
-        """Which columns of the design after the intercept mark a level or a missing cell."""
-        dense = [column.dtype.kind == "b" for column in self.design.dense]
-        return np.array(dense + [True] * (len(self.order) - len(dense)), bool)
-
-    def columns_of(self, effects: Iterable[Effect]) -> Flags:
-        """Which columns of the design belong to these effects. The intercept belongs to none."""
-        chosen = np.zeros(len(self.blueprint.means), bool)
-        for effect in effects:
-            chosen[self.blueprint.effects[effect]] = True
-        return np.append(False, chosen[self.order])
-
-    def present_effects(self, columns: Flags | None = None) -> list[Effect]:
-        """The effects with a term among these columns of the design, or among all of them."""
-        present = np.zeros(len(self.blueprint.means), bool)
-        present[self.order if columns is None else self.order[columns[1:]]] = True
-        return [effect for effect, span in self.blueprint.effects.items() if present[span].any()]
-
-    def features_of(self, columns: Flags) -> list[str]:
-        """The names of the features behind these columns of the design."""
-        effects = self.present_effects(columns) if columns.any() else []
-        return [self.features[at].name for at in sorted({at for effect in effects for at in effect})]
-
-    def name(self, effect: Effect) -> str:
-        return ":".join(self.features[feature].name for feature in effect)
-
-    def select(self, keep: Flags) -> "Terms":
-        """With only the columns of the design that `keep` marks."""
-        return replace(self, design=self.design.select(keep), order=self.order[keep[1:]])
-
-
-def learn_terms(examples: Examples, equations: int = 1) -> Terms:
-    """`equations` is the number of parameters that each term will have, for the limit on a design's width."""
-    features, values = examples.columns.features, examples.columns.values
-    encodings = [learn_encoding(feature, column, examples) for feature, column in zip(features, values, strict=True)]
-    interactions = _interactions(examples)
-    effects = _spans(encodings, interactions)
-    _check_size(examples, encodings, effects, equations)
-
-    parts = [_own_terms(encoding, column, examples.weights) for encoding, column in zip(encodings, values, strict=True)]
-    parts += [_joint_terms([parts[at] for at in effect], [encodings[at] for at in effect]) for effect in interactions]
-    dense: list[NDArray[Any]] = []
-    categories: list[Category] = []
-    dense_terms: list[int] = []
-    coded_terms: list[int] = []
-    for part, span in zip(parts, effects.values(), strict=True):
-        if isinstance(part, Category) and part.width > FEW_LEVELS:
-            categories.append(part)
-            coded_terms += range(span.start, span.stop)
-        else:
-            dense += _written_out(part)
-            dense_terms += range(span.start, span.stop)
-
-    with np.errstate(all="ignore"):
-        design = Design.standardized(dense, categories, examples.columns.rows, examples.weights)
-        _check_range(np.isfinite(design.scale * (1 / design.scale)), dense_terms, effects, features)
-    order = np.array(dense_terms + coded_terms, np.intp)
-    means = np.empty(len(order))
-    means[order] = np.concatenate([design.center, design.means[1 + len(dense) :]])
-    return Terms(features, Blueprint(encodings=encodings, interactions=interactions, means=means), design, order)
-
-
-Part = Category | list[NDArray[Any]]
-
-
-def _own_terms(encoding: Encoding, values: Values, weights: Floats | None) -> Part:
-    if isinstance(encoding, CategoryEncoding):
-        as_coded = encoding.reference == 0 and not encoding.indicator
-        return Category(values if as_coded else encoding.slots.astype(np.int32)[values], encoding.width)
-    curves = list(np.ascontiguousarray(encoding.curve_values(values).T))
-    if not encoding.indicator:
-        return curves
-    gaps = np.isnan(values)
-    return [*(_imputed(curve, gaps, weights) for curve in curves), gaps]
-
-
-def _imputed(values: Floats, gaps: Flags, weights: Floats | None) -> Floats:
-    # The mean is taken about one of the values, so that a constant's mean is that constant exactly.
-    anchor, holes = values[gaps.argmin()], np.flatnonzero(gaps)
-    filled = values - anchor
-    filled[holes] = 0
-    mean = filled.sum() / (len(values) - len(holes)) if weights is None else filled @ weights / (~gaps @ weights)
-    filled[:] = values
-    filled[holes] = anchor + mean
-    return filled
-
-
-def _joint_terms(parts: list[Part], encodings: list[Encoding]) -> Part:
-    if all(isinstance(part, Category) for part in parts):
-        return reduce(_cross, parts)  # type: ignore[arg-type]
-    factors = [_written_out(part)[: encoding.curves] for part, encoding in zip(parts, encodings, strict=True)]
-    with np.errstate(over="ignore", invalid="ignore"):
-        return [reduce(np.multiply, columns) for columns in product(*factors)]
-
-
-def _cross(left: Category, right: Category) -> Category:
-    both = (left.codes > 0) & (right.codes > 0)
-    return Category(((left.codes - 1) * right.width + right.codes) * both, left.width * right.width)
-
-
-def _written_out(part: Part) -> list[NDArray[Any]]:
-    return [part.codes == code for code in range(1, part.width + 1)] if isinstance(part, Category) else part
 
 
 def _interact(encodings: list[Encoding], factors: list[Floats]) -> Floats:
@@ -244,57 +116,12 @@ def _interact(encodings: list[Encoding], factors: list[Floats]) -> Floats:
     return reduce(multiply, (terms[:, : each.curves] for each, terms in zip(encodings, factors, strict=True)))
 
 
-def _interactions(examples: Examples) -> list[Effect]:
-    """Those asked for, with every lower-order one inside them. One whose column was dropped goes with it."""
-    position = {feature.name: at for at, feature in enumerate(examples.columns.features)}
-    found: dict[frozenset[int], Effect] = {}
-    for size in (2, 3, 4):
-        for names in examples.recipe.interactions:
-            for effect in combinations((position[name] for name in names if name in position), size):
-                found.setdefault(frozenset(effect), effect)
-    return list(found.values())
-
-
-def _spans(encodings: list[Encoding], interactions: list[Effect]) -> dict[Effect, slice]:
+def effect_spans(encodings: list[Encoding], interactions: list[Effect]) -> dict[Effect, slice]:
     widths: dict[Effect, int] = {(feature,): encoding.width for feature, encoding in enumerate(encodings)}
     widths |= {effect: prod(encodings[feature].curves for feature in effect) for effect in interactions}
     edges = pairwise(accumulate(widths.values(), initial=0))
     return {effect: slice(*edge) for effect, edge in zip(widths, edges, strict=True)}
 
 
-def _width(effects: dict[Effect, slice]) -> int:
+def total_width(effects: dict[Effect, slice]) -> int:
     return max((span.stop for span in effects.values()), default=0)
-
-
-def _check_size(examples: Examples, encodings: list[Encoding], effects: dict[Effect, slice], equations: int) -> None:
-    limits, widths = examples.limits, {effect: span.stop - span.start for effect, span in effects.items()}
-    parameters = (_width(effects) + 1) * equations
-    derived = sum(
-        width for effect, width in widths.items() if any(isinstance(encodings[at], NumberEncoding) for at in effect)
-    )
-    if parameters > limits.max_design_width:
-        excess = f"{parameters:,} parameters, and `max_design_width` is {limits.max_design_width:,}"
-    elif derived * examples.columns.rows > limits.max_cells:
-        excess = f"{derived * examples.columns.rows:,} cells, and `max_cells` is {limits.max_cells:,}"
-    else:
-        return
-    names = [examples.columns.features[at].name for at in max(widths, key=widths.__getitem__, default=())]
-    raise InvalidInput(
-        "design_too_wide",
-        f"The model would have {excess}. The most terms come from '{':'.join(names)}'. "
-        "Leave columns out with `exclude`, or pool rare levels with `min_count`.",
-        [Place(column=name) for name in names],
-    )
-
-
-def _check_range(finite: Flags, terms: list[int], effects: dict[Effect, slice], features: list[Feature]) -> None:
-    if finite.all():
-        return
-    term = terms[finite.argmin()]
-    names = next([features[at].name for at in effect] for effect, span in effects.items() if term < span.stop)
-    raise InvalidInput(
-        "out_of_range",
-        f"The values of '{':'.join(names)}' are too large, too small or too far apart to compute with. "
-        "Look for a placeholder such as 1e308, or change the units.",
-        [Place(column=name) for name in names],
-    )

@@ -12,7 +12,7 @@ from oddsmith.modeling.recipe import ColumnRecipe
 from oddsmith.modeling.stored import Stored, require
 from oddsmith.schemas import label_text
 from oddsmith.stats.arrays import Floats, Indices
-from oddsmith.stats.splines import natural_spline, natural_spline_slopes, quantile_knots
+from oddsmith.stats.splines import NaturalSpline, quantile_knots
 from oddsmith.tables import find_label
 from oddsmith.tables.columns import Feature, Values
 
@@ -24,7 +24,7 @@ class NumberEncoding(Stored):
 
     type: Literal["number"] = "number"
     log: bool = False
-    knots: list[float] = []
+    knots: list[float] = Field([], max_length=100)
     indicator: bool = False
 
     @property
@@ -40,21 +40,25 @@ class NumberEncoding(Stored):
     def plain(self) -> bool:
         return not (self.log or self.knots)
 
+    @cached_property
+    def spline(self) -> NaturalSpline:
+        return NaturalSpline(np.array(self.knots))
+
     def names(self, feature: Feature) -> list[str]:
-        curves = [f"spline({feature.name})[{curve + 1}]" for curve in range(len(self.knots) - 1)]
+        curves = [f"spline({feature.name})[{knot:.13g}]" for knot in self.knots[1:]]
         curves = curves or [f"log({feature.name})" if self.log else feature.name]
         return curves + [f"{feature.name}[{MISSING_TERM}]"] * self.indicator
 
     def curve_values(self, values: Floats) -> Floats:
         """Rows by curves; NaN where the number is missing, or has no logarithm."""
         if self.knots:
-            return natural_spline(values, np.array(self.knots))
+            return self.spline(values)
         return (np.log(np.where(values > 0, values, np.nan)) if self.log else values)[:, None]
 
     def curve_slopes(self, values: Floats) -> Floats:
         """Rows by the curves' derivatives."""
         if self.knots:
-            return natural_spline_slopes(values, np.array(self.knots))
+            return self.spline.slopes(values)
         return (1 / values if self.log else np.ones(len(values)))[:, None]
 
     def terms(self, values: Floats, means: Floats) -> Floats:

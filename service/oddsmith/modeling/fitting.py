@@ -6,6 +6,7 @@ import numpy as np
 
 from oddsmith.errors import InvalidInput, Place, invalid_option
 from oddsmith.modeling.examples import Examples, is_missing
+from oddsmith.modeling.faults import dropped_for
 from oddsmith.modeling.kinds import Logistic, Softmax
 from oddsmith.modeling.kinds.base import Estimator, Fit, HeldOut, Scorer
 from oddsmith.stats.arrays import Floats, Integers
@@ -68,11 +69,7 @@ def _settle(estimator: Estimator, examples: Examples) -> tuple[Examples, list[Dr
     pairs = list(zip(columns.features, columns.values, strict=True))
     varying = [(feature, values) for feature, values in pairs if _varies(values)]
     names = {feature.name for feature, _ in varying}
-    constant = [
-        Dropped(name=feature.name, reason="constant", detail="It has one value in the rows that were used.")
-        for feature, _ in pairs
-        if feature.name not in names
-    ]
+    constant = [dropped_for("constant", feature.name) for feature, _ in pairs if feature.name not in names]
     columns = Columns([feature for feature, _ in varying], [values for _, values in varying], columns.rows)
     return replace(examples, columns=columns), constant
 

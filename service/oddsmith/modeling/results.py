@@ -1,11 +1,19 @@
 """What a fit reports. A figure that does not apply to the model is null."""
 
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
 from pydantic import Field
 
 from oddsmith.modeling.recipe import Criterion
 from oddsmith.schemas import Answer, Label, omitted
+from oddsmith.stats.arrays import Floats
+
+
+def figures(array: Floats) -> Any:
+    """Nested lists for an answer, with null for what is undefined or overflowed."""
+    finite = np.isfinite(array)
+    return (array if finite.all() else np.where(finite, array, None)).tolist()  # type: ignore[call-overload]
 
 
 class Estimate(Answer):

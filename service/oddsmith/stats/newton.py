@@ -152,7 +152,7 @@ def is_rounding(size: float, last_size: float) -> bool:
 
 def _dithers(point: Point, step: Floats, last_step: Floats) -> bool:
     """Whether steps go to and fro along a direction too flat for the arithmetic to tell its points apart."""
-    return -point.gradient @ step < 1e-15 * point.value and step @ last_step < -0.25 * (last_step @ last_step)
+    return bool(-point.gradient @ step < 1e-15 * point.value and step @ last_step < -0.25 * (last_step @ last_step))
 
 
 def line_search(objective: Objective, point: Point, step: Floats, information: Information | None) -> Point | None:

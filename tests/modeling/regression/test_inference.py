@@ -34,6 +34,8 @@ def test_spline_is_natural_with_knots_at_quantiles():
     low, *inner, high = np.quantile(table.a, np.linspace(0, 1, 5)).tolist()
     oracle = glm(f"y ~ 0 + cr(a, knots={inner}, lower_bound={low}, upper_bound={high})", table)
     assert model.predict(fresh)["log_odds"].to_numpy() == approx(oracle.predict(fresh, which="linear").to_numpy())
+    at_knots = model.predict({"a": [low, *inner, high]})["log_odds"].to_numpy()
+    assert list(by_term(model).values())[1:] == approx(at_knots[1:] - at_knots[0])
 
 
 @pytest.mark.parametrize("classes", [2, 3])

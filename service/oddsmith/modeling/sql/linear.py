@@ -38,17 +38,21 @@ def _curve_name(feature: int, curve: int) -> str:
 def _transform(encoding: NumberEncoding, cell: str, dialect: Dialect) -> list[str]:
     if not encoding.knots:
         return [f"ln({cell})"]
-    knots = np.array(encoding.knots)
-    span = knots[-1] - knots[0]
-    position = f"(({cell} - {number(knots[0])}) / {number(span)})"
-    inside = dialect.least(position, "1.0")
+    spline = encoding.spline
 
-    def cubic(knot: float) -> str:
-        reach = dialect.greatest(f"{inside} - {number(knot)}", "0.0")
-        return f"(power({reach}, 3) / {number(1 - knot)} + {number(3 * (1 - knot))} * ({position} - {inside}))"
+    def on_piece(piece: int, term: int) -> str:
+        start, stop = spline.knots[piece : piece + 2]
+        left, right = (f"(({cell} - {number(a)}) / {number(b - a)})" for a, b in ((stop, start), (start, stop)))
+        near_left, near_right = (dialect.least(dialect.greatest(weight, "0.0"), "1.0") for weight in (left, right))
+        heights, left_bend, right_bend = spline.heights[piece:, term], spline.left_bends, spline.right_bends
+        at_left = f"{number(heights[0])} - {near_right} * (1 + {near_left}) * {number(left_bend[piece, term])}"
+        at_right = f"{number(heights[1])} - {near_left} * (1 + {near_right}) * {number(right_bend[piece, term])}"
+        return f"{left} * ({at_left}) + {right} * ({at_right})"
 
-    *inner, last = map(cubic, (knots[:-1] - knots[0]) / span)
-    return [position, *(f"{each} - {last}" for each in inner)]
+    reaches = [*(f"{cell} <= {number(knot)}" for knot in spline.knots[1:-1]), f"{cell} IS NOT NULL"]
+    return [
+        case([(reach, on_piece(piece, term)) for piece, reach in enumerate(reaches)]) for term in range(encoding.curves)
+    ]
 
 
 def _curves(blueprint: Blueprint, feature: int, encoding: NumberEncoding) -> list[str]:

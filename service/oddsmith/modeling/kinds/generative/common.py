@@ -1,7 +1,7 @@
 """What the kinds that model the features of each class share."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from oddsmith.modeling.decisions import SHARE_TOLERANCE, Share, Shares
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.base import Estimator
 from oddsmith.modeling.stored import require
-from oddsmith.schemas import Label, label_text, listed, omitted
+from oddsmith.schemas import Label, label_text, omitted
 from oddsmith.stats.arrays import Floats, Integers
 from oddsmith.stats.em import MAX_STEPS, Statistics, expectation_maximisation
 from oddsmith.stats.fold_sums import FoldSums
@@ -54,15 +54,6 @@ def for_each_class(given: Mapping[str, float] | list[float], classes: list[Label
             f"estimator/{option}", f"`{option}` needs one figure for each of the {len(classes)} classes."
         )
     return np.array([found[position] for position in range(len(classes))])
-
-
-def out_of_range(names: list[str]) -> InvalidInput:
-    return InvalidInput(
-        "out_of_range",
-        f"The values of {listed(names)} are too large, too small or too far apart to compute with. "
-        "Look for a placeholder such as 1e308, or change the units.",
-        [Place(column=name) for name in names],
-    )
 
 
 def has_unlabeled(examples: Examples) -> bool:
@@ -128,9 +119,3 @@ def check_priors(priors: Floats, classes: int) -> None:
 
 def by_class(classes: list[Label], entries: Iterable[Entry]) -> dict[str, Entry]:
     return dict(zip(map(label_text, classes), entries, strict=True))
-
-
-def figures(array: Floats) -> Any:
-    """Nested lists for an answer, with null for what overflowed."""
-    finite = np.isfinite(array)
-    return (array if finite.all() else np.where(finite, array, None)).tolist()  # type: ignore[call-overload]

@@ -9,25 +9,24 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from oddsmith.errors import InvalidInput, Place
-from oddsmith.modeling.blueprint import Blueprint, Terms, learn_terms
+from oddsmith.modeling.blueprint import Blueprint
 from oddsmith.modeling.decisions import keys_as_text
 from oddsmith.modeling.examples import Examples
+from oddsmith.modeling.faults import collinear_warnings, out_of_range
 from oddsmith.modeling.kinds.base import Fit, HeldOut, Scorer
 from oddsmith.modeling.kinds.generative.common import (
     WithPriors,
     add_unlabeled,
     binary_codes,
     by_class,
-    figures,
     fold_sums,
     has_unlabeled,
-    out_of_range,
     tally_labelled,
 )
 from oddsmith.modeling.kinds.generative.population import Population
 from oddsmith.modeling.kinds.parameters import ClassMeans
-from oddsmith.modeling.kinds.regression.freezing import dropped_terms
-from oddsmith.modeling.results import FitStatistics
+from oddsmith.modeling.results import FitStatistics, figures
+from oddsmith.modeling.terms import Terms, dropped_terms, learn_terms
 from oddsmith.schemas import Notice, label_text, listed
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
 from oddsmith.stats.class_moments import SAFE, ClassMoments, class_anchors, class_moments
@@ -255,10 +254,7 @@ class _Problem:
         )
 
     def warnings(self, shrinkage: Floats) -> list[Notice]:
-        warnings = []
-        if collinear := [each.name for each in self.dropped if each.reason == "collinear"]:
-            message = f"Earlier terms determine {listed(collinear)}, which the model leaves out."
-            warnings.append(Notice(code="collinear", message=message, columns=collinear))
+        warnings = collinear_warnings(self.dropped)
         if (singular := self.singular_groups).any():
             cause, names = self._why_singular(singular)
             amounts = ", ".join(dict.fromkeys(f"{amount:.3g}" for amount in shrinkage[singular][:8]))

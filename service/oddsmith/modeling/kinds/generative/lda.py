@@ -5,12 +5,13 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from oddsmith.modeling.kinds.generative.common import by_class, figures
+from oddsmith.modeling.kinds.generative.common import by_class
 from oddsmith.modeling.kinds.generative.discriminant import Discriminant, Estimated
 from oddsmith.modeling.kinds.generative.population import Population, Sampler
 from oddsmith.modeling.kinds.parameters import LdaParameters
 from oddsmith.modeling.kinds.regression.scorers import SoftmaxScorer
 from oddsmith.modeling.linear import LinearScore
+from oddsmith.modeling.results import figures
 from oddsmith.stats.arrays import Floats, Integers
 from oddsmith.tables.columns import Feature, Rows
 

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from oddsmith.errors import invalid_option
 from oddsmith.modeling.decisions import keys_as_text
 from oddsmith.modeling.examples import Examples
+from oddsmith.modeling.faults import out_of_range
 from oddsmith.modeling.kinds.base import Fit, HeldOut
 from oddsmith.modeling.kinds.generative.common import (
     MAX_PSEUDO_COUNT,
@@ -21,7 +22,6 @@ from oddsmith.modeling.kinds.generative.common import (
     fold_sums,
     for_each_class,
     has_unlabeled,
-    out_of_range,
     tally_labelled,
 )
 from oddsmith.modeling.kinds.generative.naive_bayes_scorer import Discrete, NaiveBayesScorer, Normal

@@ -55,7 +55,7 @@ class Sampler:
     def __init__(self, population: Population, blueprint: Blueprint) -> None:
         self._population, self._blueprint = population, blueprint
         self._choices: list[_Choice] = []
-        continuous = []
+        continuous: list[int] = []
         for feature, encoding in enumerate(blueprint.encodings):
             span = blueprint.effects[feature,]
             terms = range(span.start, span.stop)
@@ -63,9 +63,9 @@ class Sampler:
                 self._choices.append(_Choice(feature, terms))
                 continue
             if feature in population.binary:
-                self._choices.append(_Choice(feature, terms[:1]))
+                self._choices.append(_Choice(feature, terms[encoding.curves - 1 : encoding.curves]))
             else:
-                continuous.append(terms[0])
+                continuous += terms[: encoding.curves]
             if encoding.indicator:
                 self._choices.append(_Choice(feature, terms[-1:]))
         self._order = np.array([term for choice in self._choices for term in choice.terms] + continuous, np.intp)
@@ -118,8 +118,8 @@ class Sampler:
 
 def _number_of(encoding: NumberEncoding, terms: Floats) -> Floats:
     values = terms[:, 0]
-    if encoding.knots:  # a spline's first term is the position between its outer knots
-        values = encoding.knots[0] + values * (encoding.knots[-1] - encoding.knots[0])
+    if encoding.knots:  # the number itself is the spline whose heights are the knots
+        values = encoding.knots[0] + terms[:, : encoding.curves] @ np.subtract(encoding.knots[1:], encoding.knots[0])
     elif encoding.log:
         values = np.maximum(np.exp(values), np.finfo(np.float64).tiny)
     return np.where(terms[:, -1] == 1, np.nan, values) if encoding.indicator else values

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from oddsmith.errors import InvalidInput
-from oddsmith.modeling.blueprint import Blueprint, Terms
+from oddsmith.modeling.blueprint import Blueprint
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.base import Scorer
 from oddsmith.modeling.kinds.generative.common import by_class, for_each_class
@@ -14,6 +14,7 @@ from oddsmith.modeling.kinds.generative.discriminant import Amount, Amounts, Dis
 from oddsmith.modeling.kinds.generative.population import Population, Sampler
 from oddsmith.modeling.kinds.parameters import QdaParameters
 from oddsmith.modeling.stored import Array, PackedMatrix, require
+from oddsmith.modeling.terms import Terms
 from oddsmith.stats.arrays import Floats, Integers
 from oddsmith.stats.likelihoods import log_normalized
 from oddsmith.tables.columns import Feature, Rows

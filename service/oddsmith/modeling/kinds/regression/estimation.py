@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from oddsmith.errors import InvalidInput, Place, invalid_option
-from oddsmith.modeling.blueprint import Terms
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.regression.penalties import Firth, NormalPrior, PenaltyOption, Shrinkage
 from oddsmith.modeling.results import Tuning
+from oddsmith.modeling.terms import Terms
 from oddsmith.schemas import Notice, listed
 from oddsmith.stats.arrays import Flags, Floats
 from oddsmith.stats.collinearity import Basis, cancelling_columns, varying_columns

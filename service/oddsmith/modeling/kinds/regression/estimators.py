@@ -7,16 +7,17 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from oddsmith.errors import invalid_option
-from oddsmith.modeling.blueprint import learn_terms
 from oddsmith.modeling.examples import Examples
+from oddsmith.modeling.faults import collinear_warnings
 from oddsmith.modeling.kinds.base import Estimator, Fit, HeldOut, Scorer
 from oddsmith.modeling.kinds.regression.estimation import Estimated, Problem
 from oddsmith.modeling.kinds.regression.findings import describe
-from oddsmith.modeling.kinds.regression.freezing import Frozen, dropped_terms, freeze
+from oddsmith.modeling.kinds.regression.freezing import Frozen, freeze
 from oddsmith.modeling.kinds.regression.penalties import Firth, NormalPrior, PenaltyOption
 from oddsmith.modeling.kinds.regression.scorers import BinaryScorer, PosteriorScorer, SoftmaxScorer
 from oddsmith.modeling.kinds.regression.submodels import select
-from oddsmith.schemas import Label, Notice, listed, omitted
+from oddsmith.modeling.terms import dropped_terms, learn_terms
+from oddsmith.schemas import Label, Notice, omitted
 from oddsmith.stats.arrays import Integers
 from oddsmith.stats.descent import gradient_descent, stochastic_descent
 from oddsmith.stats.likelihoods import Binary, Likelihood, Multinomial
@@ -228,9 +229,7 @@ def _warnings(estimated: Estimated, dropped: list[Dropped]) -> list[Notice]:
     if estimated.warning and set(_needing_likelihood(estimated.examples)) - {"select"}:
         message = "Robust standard errors and likelihood-ratio tests need maximum likelihood, so they are left out."
         warnings.append(Notice(code="inference_unavailable", message=message))
-    if collinear := [each.name for each in dropped if each.reason == "collinear"]:
-        message = f"Earlier terms determine {listed(collinear)}, which the model leaves out."
-        warnings.append(Notice(code="collinear", message=message, columns=collinear))
+    warnings += collinear_warnings(dropped)
     if estimated.examples.recipe.select:
         message = "The columns were chosen on these rows, so p-values, intervals and fit statistics are optimistic."
         warnings.append(Notice(code="selection", message=message))

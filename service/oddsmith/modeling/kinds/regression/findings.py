@@ -11,7 +11,15 @@ from oddsmith.modeling.kinds.regression.effects import marginal_effects
 from oddsmith.modeling.kinds.regression.estimation import Estimated, Problem
 from oddsmith.modeling.kinds.regression.penalties import NormalPrior
 from oddsmith.modeling.kinds.regression.submodels import Submodels, criterion_costs
-from oddsmith.modeling.results import Coefficient, ColumnTest, CovarianceMatrix, Estimate, FitStatistics, Inflation
+from oddsmith.modeling.results import (
+    Coefficient,
+    ColumnTest,
+    CovarianceMatrix,
+    Estimate,
+    FitStatistics,
+    Inflation,
+    figures,
+)
 from oddsmith.schemas import Label, label_text
 from oddsmith.stats.arrays import Z_95, Floats
 from oddsmith.stats.inference import chi_square_tail, variance_inflation, wald_statistic
@@ -71,7 +79,7 @@ class _Table:
         rows = _wald_rows(self._equations, self._names, estimates, errors, estimated.has_p_values)
         return [
             Coefficient.model_validate(row | {"odds_ratio": ratio})
-            for row, ratio in zip(rows, _finite(ratios.ravel()), strict=True)
+            for row, ratio in zip(rows, figures(ratios.ravel()), strict=True)
         ]
 
     def covariance(self) -> CovarianceMatrix | None:
@@ -82,7 +90,7 @@ class _Table:
         change = np.kron(np.eye(len(self._equations)), change[self._order])
         prefixes = ["" if label is None else f"{label_text(label)}:" for label in self._equations]
         names = [prefix + name for prefix in prefixes for name in self._names]
-        return CovarianceMatrix(terms=names, matrix=_finite(change @ self._estimated.covariance.matrix() @ change.T))
+        return CovarianceMatrix(terms=names, matrix=figures(change @ self._estimated.covariance.matrix() @ change.T))
 
     def _converted(self, standardized: Floats, intercepts: Floats) -> Floats:
         converted = standardized.reshape(len(intercepts), -1) / self._scales
@@ -90,17 +98,20 @@ class _Table:
         return converted[:, self._order]
 
 
-def _finite(values: Floats) -> list[Any]:
-    return np.where(np.isfinite(values), values, None).tolist()  # type: ignore[call-overload]
-
-
 def _wald_rows(
     classes: list[Any], names: list[str], estimates: Floats, errors: Floats, tested: bool
 ) -> Iterator[dict[str, Any]]:
     z = estimates / errors if tested else np.full_like(estimates, np.nan)
-    figures = [estimates, errors, z, 2 * special.ndtr(-np.abs(z)), estimates - Z_95 * errors, estimates + Z_95 * errors]
+    statistics = [
+        estimates,
+        errors,
+        z,
+        2 * special.ndtr(-np.abs(z)),
+        estimates - Z_95 * errors,
+        estimates + Z_95 * errors,
+    ]
     keys = ("class", "term", "estimate", "std_error", "z", "p_value", "ci_low", "ci_high")
-    for label, rows in zip(classes, _finite(np.stack(figures, axis=2)), strict=True):
+    for label, rows in zip(classes, figures(np.stack(statistics, axis=2)), strict=True):
         for name, row in zip(names, rows, strict=True):
             yield dict(zip(keys, [label, name, *row], strict=True))
 
@@ -113,18 +124,18 @@ def _fit_statistics(estimated: Estimated) -> FitStatistics:
         if objective.lasso is None
         else np.count_nonzero((solution.beta != 0) | (objective.lasso == 0))
     )
-    figures: dict[str, Any] = {}
+    statistics: dict[str, Any] = {}
     if estimated.penalty == "none":
         costs = criterion_costs(objective.design.total_weight)
-        figures = {name: 2 * loss + cost * size for name, cost in costs.items()}
+        statistics = {name: 2 * loss + cost * size for name, cost in costs.items()}
         if slopes := size - objective.likelihood.equations:
             statistic = max(2 * (null - loss), 0.0)
-            figures |= {"lr_statistic": statistic, "lr_p_value": chi_square_tail(statistic, int(slopes))}
+            statistics |= {"lr_statistic": statistic, "lr_p_value": chi_square_tail(statistic, int(slopes))}
     elif isinstance(estimated.penalty, NormalPrior) and objective.penalty:
         precisions = objective.penalty.ridge[objective.penalty.ridge > 0]
         flat = objective.likelihood.equations * log(2 * np.pi)
         volume = np.log(precisions).sum() + flat - solution.curvature.log_determinant()
-        figures = {"log_evidence": volume / 2 - loss - objective.penalty.at(solution.beta)}
+        statistics = {"log_evidence": volume / 2 - loss - objective.penalty.at(solution.beta)}
     return FitStatistics(
         iterations=max(len(solution.trace) - 1, 1),
         parameters=size,
@@ -132,7 +143,7 @@ def _fit_statistics(estimated: Estimated) -> FitStatistics:
         null_log_likelihood=-null,
         mcfadden_r2=1 - loss / null if null > 0 else None,
         standard_errors=estimated.standard_errors,
-        **figures,
+        **statistics,
     )
 
 

@@ -4,19 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsmith.modeling.blueprint import Terms
 from oddsmith.modeling.kinds.regression.estimation import Estimated
 from oddsmith.modeling.kinds.regression.scorers import Uncertainty
 from oddsmith.modeling.linear import LinearScore
 from oddsmith.stats.arrays import Floats
-from oddsmith.stats.collinearity import varying_columns
-from oddsmith.tables.columns import Dropped, Feature
-
-REASONS = {
-    "constant": "It has one value in the rows that were used.",
-    "collinear": "The terms before it determine it.",
-    "not_selected": "The selection left it out.",
-}
+from oddsmith.tables.columns import Feature
 
 
 class Frozen(NamedTuple):
@@ -55,19 +47,3 @@ def freeze(estimated: Estimated) -> Frozen:
         root=in_user_units(covariance.root).reshape(-1, covariance.root.shape[1]),
     )
     return Frozen([terms.features[at] for at in features], score, uncertainty)
-
-
-def dropped_terms(offered: Terms, selected: Terms, estimated: Terms) -> list[Dropped]:
-    """Each effect that went whole, by its own name, and each single term that went."""
-    if len(estimated.order) == len(offered.order):
-        return []
-    reasons = np.full(len(offered.order), "not_selected", object)
-    reasons[selected.order] = np.where(varying_columns(selected.design)[1:], "collinear", "constant")
-    reasons[estimated.order] = None
-    names, dropped = offered.blueprint.names(offered.features), []
-    for effect, span in offered.blueprint.effects.items():
-        gone = [(name, reason) for name, reason in zip(names[span], reasons[span], strict=True) if reason]
-        if gone and len(gone) == len(names[span]):
-            gone = [(offered.name(effect), gone[0][1])]
-        dropped += [Dropped(name=name, reason=reason, detail=REASONS[reason]) for name, reason in gone]
-    return dropped

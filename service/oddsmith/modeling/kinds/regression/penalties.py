@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
-from oddsmith.modeling.blueprint import Terms
+from oddsmith.modeling.terms import Terms
 from oddsmith.schemas import Options, omitted
 from oddsmith.stats.objective import Penalty
 
