@@ -23,7 +23,6 @@ def keys_as_text(given: Any) -> Any:
     return {label_text(key): value for key, value in given.items()} if isinstance(given, Mapping) else given
 
 
-_keys_as_text = keys_as_text
 Cost = Annotated[float, Field(ge=-MAX_COST, le=MAX_COST)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 CostRow = Annotated[dict[str, Cost], BeforeValidator(keys_as_text)]
