@@ -201,6 +201,13 @@ def test_floats_in_a_frame_are_not_copied(make):
     assert np.shares_memory(infer(read_table(frame))[0].values[1], frame["b"].to_numpy())
 
 
+def test_chunks_are_joined_in_place_of_being_copied():
+    table = read_table(pl.concat([pl.DataFrame({str(n): [n + 0.5, 0.0] for n in range(8)})] * 3, rechunk=False))
+    values = infer(table)[0].values[7]
+    assert values.tolist() == [7.5, 0] * 3
+    assert np.shares_memory(values, table.columns["7"].series.to_numpy())
+
+
 @pytest.mark.parametrize(
     ("source", "code"),
     [

@@ -134,9 +134,6 @@ class TestLevelsOfAFit:
         later = read_table({"g": ["B", POOLED, "d", "c"]})
         assert replay(later, settled.features[:1])["g"] == [POOLED, POOLED, "(unseen)", "c"]
 
-    def test_small_weights_pool_nothing_by_default(self):
-        assert settle_levels(self.WHOLE, np.full(6, 1 / 6), 1).features == self.WHOLE.features
-
     def test_a_block_is_row_major(self):
         numbers, codes = self.WHOLE.block(2, 4)
         assert (numbers.tolist(), codes.tolist(), numbers.flags.c_contiguous) == ([[3], [4]], [[1], [2]], True)

@@ -64,7 +64,9 @@ def infer_features(
 ) -> tuple[Columns, list[Dropped]]:
     """Type these columns. If the user has `chosen` them, identifiers and free text stay."""
     features, values, dropped = [], [], []
-    for name in map(table.find, names):
+    names = [table.find(name) for name in names]
+    table.join_chunks(names)
+    for name in names:
         options = overrides.get(name, _NO_OPTIONS)
         column = _infer(table, name, options, keep=chosen or options.type is not None)
         if isinstance(column, Dropped):

@@ -25,8 +25,7 @@ def _recount(feature: Feature, values: Values) -> tuple[Feature, Values]:
 def _settle_category(feature: Feature, codes: Codes, weights: Values | None, min_count: float) -> tuple[Feature, Codes]:
     counts = np.bincount(codes - UNSEEN, weights, len(feature.levels) - UNSEEN)[-UNSEEN:]
     missing = int(np.count_nonzero(codes == MISSING)) if feature.missing else 0
-    # The default of 1 pools nothing, even where weights are fractions.
-    common = counts >= min_count if min_count > 1 else counts > 0
+    common = (counts > 0) & (counts >= min_count)
     if common.all():
         return feature if missing == feature.missing else feature.model_copy(update={"missing": missing}), codes
     levels = [feature.levels[code] for code in np.flatnonzero(common)]

@@ -69,11 +69,10 @@ def parse_numbers(
 def _from_numeric(table: Table, name: str, cells: Cells) -> Reading:
     """The column as one array: a view, where it is one already."""
     series = cells.series
-    is_float = isinstance(series.dtype, pl.Float64)
-    floats = series if is_float else series.cast(pl.Float64)
+    floats = series if isinstance(series.dtype, pl.Float64) else series.cast(pl.Float64)
     values = floats.to_numpy()
-    if series.n_chunks() > 1 and (cells.as_written or (is_float and not series.has_nulls())):
-        # The table gives up its chunks for the joined copy, so that memory never holds both.
+    if cells.as_written and (floats is not series or series.has_nulls()):
+        # The file's text can be read again, so the table need not hold this column beside its copy.
         table.columns[name] = cells._replace(series=pl.Series(values))
     # A finite sum rules out NaN and infinity in one pass.
     return Reading(values, floats.null_count()) if math.isfinite(floats.sum()) else _checked(values)

@@ -19,6 +19,7 @@ from oddsmith.tables.columns import Mask
 from oddsmith.tables.options import ReadOptions
 
 POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_JOINED_AT_ONCE = 6
 _ASCII_BLANKS = string.whitespace + "\0"
 _INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\ufeff\u200b")
 
@@ -103,6 +104,17 @@ class Table:
     def passthrough(self, names: Iterable[str]) -> pl.DataFrame:
         """These columns as they were sent, under the names asked for."""
         return pl.DataFrame({name: self.columns[self.find(name)].as_sent() for name in names})
+
+    def join_chunks(self, names: Iterable[str]) -> None:
+        """Make these columns of floats contiguous: a few at a time, so that Polars copies on every core, and so
+        that memory never holds both the chunks and a full copy."""
+        series = ((name, self.columns[name].series) for name in names)
+        chunked = [name for name, each in series if each.n_chunks() > 1 and isinstance(each.dtype, pl.Float64)]
+        for start in range(0, len(chunked), _JOINED_AT_ONCE):
+            batch = chunked[start : start + _JOINED_AT_ONCE]
+            frame = pl.DataFrame({str(at): self.columns[name].series for at, name in enumerate(batch)})
+            for name, joined in zip(batch, frame.rechunk().get_columns(), strict=True):
+                self.columns[name] = self.columns[name]._replace(series=joined)
 
     @cached_property
     def _by_folded(self) -> dict[str, list[str]]:
