@@ -46,12 +46,12 @@ def test_groups_spread_a_rare_class_and_balance_the_rest():
     assert np.ptp(np.bincount(dealt[groups][labels == 0])) < 10
 
 
-@pytest.mark.parametrize(("folds", "shares"), [(4, [0.25] * 4 + [0]), (0.2, [0.2, 0.8])])
+@pytest.mark.parametrize(("folds", "shares"), [(4, [0.25] * 4), (0.2, [0.2, 0.8])])
 def test_counts_are_dealt_whole_and_evenly(folds, shares):
     counts = np.array([10**12, 1, 7])
-    dealt = np.array([taken for _, taken in deal_counts(counts, folds, np.random.default_rng(0))])
-    assert dealt.sum(axis=0).tolist() == counts.tolist()
-    assert dealt[:, 0] / 10**12 == pytest.approx(shares, abs=1e-5)
+    rows, _, copies = deal_counts(counts, folds, np.random.default_rng(0))
+    assert np.bincount(rows, copies).tolist() == counts.tolist()
+    assert copies[rows == 0] / 10**12 == pytest.approx(shares, abs=1e-5)
 
 
 @pytest.mark.parametrize(("rows", "folds"), [(6, 5), (100, 3), (103, 10)])

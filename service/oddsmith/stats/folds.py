@@ -1,7 +1,6 @@
 """Ways to deal rows into folds, which count from 0."""
 
 import heapq
-from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
@@ -25,14 +24,15 @@ def deal(strata: Integers, folds: int | float, random: Generator) -> Indices:
     return dealt
 
 
-def deal_counts(counts: Integers, folds: int | float, random: Generator) -> Iterator[tuple[int, Integers]]:
-    """Each fold, with how many of each row's copies fell to it by lot. For more copies than could be listed."""
-    shares = {0: folds} if folds < 1 else {fold: 1 / (folds - fold) for fold in range(int(folds))}
+def deal_counts(counts: Integers, folds: int | float, random: Generator) -> Integers:
+    """By lot, for more copies of the rows than could be listed. Three arrays: a row, a fold, and its copies there."""
+    shares = {0: folds, UNTESTED: 1} if folds < 1 else {fold: 1 / (folds - fold) for fold in range(int(folds))}
+    parts = []
     for fold, share in shares.items():
         taken = random.binomial(counts, share)
-        counts = counts - taken
-        yield fold, taken
-    yield UNTESTED, counts
+        counts, rows = counts - taken, np.flatnonzero(taken)
+        parts.append(np.array([rows, np.full(len(rows), fold), taken[rows]]))
+    return np.hstack(parts)
 
 
 def deal_groups(

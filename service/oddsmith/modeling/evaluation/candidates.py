@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import InvalidInput, Place, invalid_option
 from oddsmith.modeling.decisions import choose_decision
-from oddsmith.modeling.evaluation.options import MAX_COMPARED, EvaluateOptions, misfit
+from oddsmith.modeling.evaluation.options import MAX_COMPARED, EvaluateOptions
 from oddsmith.modeling.evaluation.scored import Scored
 from oddsmith.modeling.evaluation.truth import Truth, read_truth
 from oddsmith.modeling.examples import positive_class
@@ -45,7 +45,7 @@ def from_models(models: Mapping[str, Model], table: Table, options: EvaluateOpti
 
 def _check_models(models: Mapping[str, Model], table: Table, options: EvaluateOptions) -> None:
     if len(models) > MAX_COMPARED:
-        raise misfit("model", f"At most {MAX_COMPARED} models can be compared at once.")
+        raise invalid_option("model", f"At most {MAX_COMPARED} models can be compared at once.")
 
     def subject(model: Model) -> tuple[str, list[str]]:
         return table.find(options.target or model.summary.target), list(map(label_text, model.summary.classes))
@@ -60,7 +60,9 @@ def _check_models(models: Mapping[str, Model], table: Table, options: EvaluateOp
                 [Place(pointer="/model")],
             )
         if options.positive is not None and positive_class(options.positive, model.summary.classes) != model.positive:
-            raise misfit("positive", "A model's positive class is set in training. Leave out `positive`, or retrain.")
+            raise invalid_option(
+                "positive", "A model's positive class is set in training. Leave out `positive`, or retrain."
+            )
 
 
 def _score(name: str, model: Model, table: Table, truth: Truth, options: EvaluateOptions) -> Candidate:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import InvalidInput, Place, invalid_option
 from oddsmith.modeling.evaluation.answers import Accepted, ClassReport, Evaluation, Segment, as_count
 from oddsmith.modeling.evaluation.candidates import from_models
 from oddsmith.modeling.evaluation.comparing import Entrant, compare
 from oddsmith.modeling.evaluation.familiarity import familiarity_notices, measure_drift
 from oddsmith.modeling.evaluation.measures import Measures, Wanted, measure
-from oddsmith.modeling.evaluation.options import EvaluateOptions, misfit
+from oddsmith.modeling.evaluation.options import EvaluateOptions
 from oddsmith.modeling.evaluation.scored import Scored
 from oddsmith.modeling.evaluation.scores import from_scores
 from oddsmith.modeling.evaluation.truth import Truth
@@ -35,7 +35,9 @@ MAX_SEGMENT_CURVES = 50
 def evaluate(models: Mapping[str, Model], table: Table, options: EvaluateOptions) -> Evaluation:
     """`models` is keyed by reference, and is empty where the table has `scores`."""
     if bool(models) == (options.scores is not None):
-        raise misfit("scores", "Give either a `model`, or `target` and `scores` for predictions made elsewhere.")
+        raise invalid_option(
+            "scores", "Give either a `model`, or `target` and `scores` for predictions made elsewhere."
+        )
     scores = options.scores
     truth, candidates = from_models(models, table, options) if scores is None else from_scores(scores, table, options)
     by = None if options.by is None else table.find(options.by)

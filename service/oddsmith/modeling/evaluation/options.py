@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator
 
-from oddsmith.errors import InvalidInput, Place
 from oddsmith.modeling.decisions import Decision
 from oddsmith.schemas import Label
 from oddsmith.tables import ReadOptions
@@ -50,8 +49,3 @@ class EvaluateOptions(ReadOptions):
     """The number of highest-scoring rows for `precision_at_k`."""
     by: str | None = None
     """A column with a report for each of its values."""
-
-
-def misfit(option: str, detail: str) -> InvalidInput:
-    """The error for an option that does not fit the table or the models."""
-    return InvalidInput("invalid_option", detail, [Place(pointer=f"/{option}")])

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import InvalidInput, Place, invalid_option
 from oddsmith.modeling.decisions import SHARE_TOLERANCE, Decision
 from oddsmith.modeling.evaluation.candidates import Candidate, Candidates
-from oddsmith.modeling.evaluation.options import ClassColumns, EvaluateOptions, misfit
+from oddsmith.modeling.evaluation.options import ClassColumns, EvaluateOptions
 from oddsmith.modeling.evaluation.scored import Scored
 from oddsmith.modeling.evaluation.truth import Truth, read_truth
 from oddsmith.modeling.examples import positive_class
@@ -17,7 +17,7 @@ from oddsmith.tables.columns import MISSING
 
 def from_scores(scores: str | list[str] | ClassColumns, table: Table, options: EvaluateOptions) -> Candidates:
     if options.target is None:
-        raise misfit("target", "`scores` needs `target`, the column of actual labels.")
+        raise invalid_option("target", "`scores` needs `target`, the column of actual labels.")
     target = table.find(options.target)
     if isinstance(scores, dict):
         return _from_class_columns(scores, table, target, options)
@@ -78,7 +78,9 @@ def _from_class_columns(scores: ClassColumns, table: Table, target: str, options
     classes, labels = read_target(table, target)
     columns = {find_label(label, classes, "scores"): table.find(name) for label, name in scores.items()}
     if not len(columns) == len(scores) == len(classes):
-        raise misfit("scores", f"`scores` needs one column for each of the {len(classes)} classes of '{target}'.")
+        raise invalid_option(
+            "scores", f"`scores` needs one column for each of the {len(classes)} classes of '{target}'."
+        )
     truth = read_truth(table, target, classes, labels, options.weights)
     probabilities = np.column_stack([_read_probabilities(table, columns[at], truth) for at in range(len(classes))])
     if (unsound := np.abs(probabilities.sum(axis=1) - 1) > SHARE_TOLERANCE).any():
@@ -95,7 +97,7 @@ def _from_class_columns(scores: ClassColumns, table: Table, target: str, options
 
 def _read_probabilities(table: Table, name: str, truth: Truth) -> Floats:
     if name == truth.target:
-        raise misfit("scores", f"'{name}' is the target, so it cannot also be the scores.")
+        raise invalid_option("scores", f"'{name}' is the target, so it cannot also be the scores.")
     values = read_numbers(table, name)
     values = values if truth.used is None else values[truth.used]
     if (invalid := ~((values >= 0) & (values <= 1))).any():
@@ -114,7 +116,7 @@ def _from_probabilities(
     decision = options.decision or Decision()
     if decision.population_prior is not None:
         detail = "`population_prior` needs the class shares of a model's training rows, which `scores` do not have."
-        raise misfit("decision/population_prior", detail)
+        raise invalid_option("decision/population_prior", detail)
     rule = decision.rule(truth.classes, positive, np.ones(len(truth.classes)))
     outcome = rule.decide(logs, probabilities)
     return Candidate(name, Scored(truth.classes, truth.labels, truth.weights, rule, outcome, from_probabilities=True))

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddsmith.errors import InvalidInput, Place
-from oddsmith.modeling.evaluation.options import misfit
+from oddsmith.errors import InvalidInput, Place, invalid_option
 from oddsmith.modeling.examples import read_weights
 from oddsmith.schemas import Label, RowCounts
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
@@ -40,7 +39,7 @@ class Truth:
 def read_truth(table: Table, target: str, classes: list[Label], labels: Integers, weights_column: str | None) -> Truth:
     name = None if weights_column is None else table.find(weights_column)
     if name == target:
-        raise misfit("weights", f"'{target}' is the target, so it cannot also be the weights.")
+        raise invalid_option("weights", f"'{target}' is the target, so it cannot also be the weights.")
     weights = None if name is None else read_weights(table, name)
     weightless = np.zeros(table.rows, bool) if weights is None else weights == 0
     unlabeled = (labels == MISSING) & ~weightless

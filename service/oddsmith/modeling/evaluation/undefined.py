@@ -16,7 +16,9 @@ REASONS = {
     "no row is of the class or predicted to be": ("f1", "f_beta"),
     "no row is of the class, so it has no precision-recall or gains curve either": ("average_precision",),
     "ranking needs rows of the class and of another, as do the ROC curve and the best thresholds": (
-        *("roc_auc", "gini", "ks"),
+        "roc_auc",
+        "gini",
+        "ks",
     ),
     "it needs rows of both classes that got a label": ("balanced_accuracy",),
     "the actual or the predicted labels are all the same": ("mcc",),
@@ -24,7 +26,8 @@ REASONS = {
     "a row's actual class has probability 0, so the loss is infinite": ("log_loss", "log_loss_total"),
     "there are fewer than `k` rows": ("precision_at_k",),
     "no line fits, since the classes' probabilities do not overlap or an actual class has probability 0": (
-        *("calibration_intercept", "calibration_slope"),
+        "calibration_intercept",
+        "calibration_slope",
     ),
     "it needs at least two rows of each class": ("intervals.roc_auc",),
 }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import invalid_option
 from oddsmith.modeling.evaluation.answers import as_count, shown
 from oddsmith.modeling.evaluation.scored import Scored
 from oddsmith.modeling.validation.answers import Fold, OutOfFold
@@ -35,11 +35,10 @@ def list_folds(plan: Plan, trial: Trial) -> list[Fold]:
 def check_listing(plan: Plan, estimators: int) -> None:
     count = sum(len(split.tested) * len(split.examples.classes) for split in plan.splits) * estimators
     if count > MAX_LISTED_PROBABILITIES:
-        raise InvalidInput(
-            "invalid_option",
+        raise invalid_option(
+            "out_of_fold",
             f"`out_of_fold` would list {count:,} probabilities, and an answer holds at most "
             f"{MAX_LISTED_PROBABILITIES:,}. Ask for it with fewer estimators, repeats or rows.",
-            [Place(pointer="/out_of_fold")],
         )
 
 

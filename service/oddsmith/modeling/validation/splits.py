@@ -144,9 +144,8 @@ def _by_row(examples: Examples, folds: int | float, frequencies: bool, random: G
         cells, copies = np.unique(rows * width + _deal_labelled(labels[rows], folds, random) + 1, return_counts=True)
         return _in_parts(examples, cells // width, cells % width - 1, copies)
     _check_cells(np.minimum(copies, width).sum() * len(examples.columns.values), examples)
-    drawn = [(fold, taken.nonzero()[0], taken[taken > 0]) for fold, taken in deal_counts(copies, folds, random)]
-    dealt = np.concatenate([np.where(labelled[rows], fold, UNTESTED) for fold, rows, _ in drawn])
-    return _in_parts(examples, np.concatenate([d[1] for d in drawn]), dealt, np.concatenate([d[2] for d in drawn]))
+    rows, dealt, copies = deal_counts(copies, folds, random)
+    return _in_parts(examples, rows, np.where(labelled[rows], dealt, UNTESTED), copies)
 
 
 def _deal_labelled(labels: Integers, folds: int | float, random: Generator) -> Indices:
@@ -183,7 +182,13 @@ def _forward(table: Table, examples: Examples, name: str, folds: int | float, fr
         detail = f"`time` needs dates or numbers, and '{name}' is a category. Convert it, or give its date `format`."
         raise InvalidInput("invalid_option", detail, [Place(pointer="/time", column=name)])
     times, periods = np.unique(_complete(table, name, values, examples), return_inverse=True)
-    _check_count(folds, len(times) - (folds >= 1), f"times in '{name}'" + " after the first" * (folds >= 1), "time")
+    if len(times) <= max(folds, 1):
+        raise InvalidInput(
+            "too_many_folds",
+            f"Each fold needs a time of its own, after one to train on, and '{name}' has {len(times):,} in all. "
+            "Ask for fewer `folds`, or choose another column.",
+            [Place(pointer="/time")],
+        )
     _check_fits(int(folds), examples)
     sizes = sums_by(periods, examples.weights if frequencies else None)
     return replace(_whole_rows(examples, cut_periods(sizes, folds)[periods]), forward=True)
@@ -208,7 +213,7 @@ def _complete(table: Table, name: str, values: Values, examples: Examples) -> Va
 
 def _check_count(folds: int | float, available: float, what: str, option: str) -> None:
     """Refuse folds, or a holdout share, that so many units cannot fill."""
-    if folds < 1 and (available < 2 or (option != "time" and not 1 <= folds * available + 0.5 < available)):
+    if folds < 1 and not 1 <= folds * available + 0.5 < available:
         detail = f"A holdout of {folds:g} leaves one side empty, with {available:,.0f} {what}. Choose another share."
     elif folds > available:
         detail = f"{folds:,} folds need as many {what}, and there are {available:,.0f}."
