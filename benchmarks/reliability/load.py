@@ -1,6 +1,7 @@
 """Predictions stay quick while a large table is trained on, and leave the server's memory as it was."""
 
 import json
+import os
 import socket
 import subprocess
 import time
@@ -18,6 +19,7 @@ def check_latency(folder, database_url, rows=1_000_000, columns=50, repeats=3):
     """Time training from a CSV over HTTP, alone and then beside one-row predictions. Needs curl."""
     path = folder / "large.csv"
     synthetic.frame(rows, columns).write_csv(path)
+    os.sync()  # or the system writes this file out in the middle of the timings
     reading = min(_seconds(lambda: pl.read_csv(path)) for _ in range(repeats))
     with Server(folder, database_url=database_url) as server:
         synthetic.train(server.client, "small")

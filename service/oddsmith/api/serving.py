@@ -23,11 +23,14 @@ from oddsmith.storage.migrating import open_database
 
 # A thread that is parsing gives the event loop its turn this often. Python's default of 5 ms shows in latency.
 SWITCH_SECONDS = 0.001
+# Metrics are written through a memory map, and on a busy disk such a write can hold up the whole process.
+MEMORY_FOLDER = Path("/dev/shm")
 
 
 def serve(settings: Settings) -> None:
     """Serve until SIGINT or SIGTERM."""
-    with closing(Scratch(settings.temp_dir)) as shared:
+    with closing(Scratch(MEMORY_FOLDER if os.access(MEMORY_FOLDER, os.W_OK) else settings.temp_dir)) as shared:
+        shared.remove_abandoned()
         config = uvicorn.Config(
             partial(_start_worker, settings, shared.folder),
             factory=True,
