@@ -128,6 +128,13 @@ def test_many_small_requests_at_once_are_all_answered(client):
     assert {answer.text for answer in answers} == {post(client).text}
 
 
+def test_requests_that_arrive_together_get_their_own_answers(client):
+    records = LOANS.head(200).to_dicts()
+    with ThreadPoolExecutor(16) as pool:
+        answers = list(pool.map(lambda record: post(client, [record]).json()["predictions"][0], records))
+    assert answers == post(client, records).json()["predictions"]
+
+
 def test_a_column_named_model_is_not_taken_for_the_option(client):
     client.post("/train", json={"name": "predict-other", "target": "student", "data": LOANS.to_dicts()})
     assert post(client, model="predict-other").json()["positive"] == "Yes"

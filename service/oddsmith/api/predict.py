@@ -76,7 +76,7 @@ async def _handle(scoring: Scoring, scope: Scope, receive: Receive, send: Send) 
     answered = None
     if scoring.is_small(headers) and headers.get(b"content-type") in JSON_TYPES and not scope["query_string"]:
         body = await scoring.receive_small(receive)
-        answered = _predict_records(scoring, body, format)
+        answered = await _predict_records(scoring, body, format)
         received = [{"type": "http.request", "body": body}]
     if answered is None:
         with scoring.place(headers):
@@ -87,7 +87,7 @@ async def _handle(scoring: Scoring, scope: Scope, receive: Receive, send: Send) 
     await send_answer(send, content, _content_type(format), (b"oddsmith-model", version.encode()))
 
 
-def _predict_records(scoring: Scoring, body: bytes, format: Format) -> Answered | None:
+async def _predict_records(scoring: Scoring, body: bytes, format: Format) -> Answered | None:
     """The answer to a few clean records for a cached model. The tables layer takes, or explains, anything else."""
     guess = MODEL_MEMBER.search(body)
     ref = guess[1].decode() if guess else ""
@@ -96,7 +96,7 @@ def _predict_records(scoring: Scoring, body: bytes, format: Format) -> Answered 
     if not served or not request or request.model != ref or len(request.rows.numbers) > served.ready.small.max_rows:
         return None
     predictor = served.predictor(PredictOptions.parse(request.options)) if request.options else served.ready.predictor
-    predictions = predictor.predict_rows(request.rows)
+    predictions = await scoring.batches.predict(predictor, request.rows)
     return Answered.of(predictions, served.version, format) if predictions else None
 
 

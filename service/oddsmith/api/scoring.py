@@ -8,8 +8,9 @@ from typing import NamedTuple, TypeVar
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
-from starlette.types import Receive, Send
+from starlette.types import Message, Receive, Send
 
+from oddsmith.api.batching import Batches
 from oddsmith.api.receiving import next_message
 from oddsmith.api.services import Services
 from oddsmith.api.turns import Turns
@@ -61,6 +62,7 @@ class Scoring:
     def __init__(self, services: Services) -> None:
         settings = services.settings
         self.services = services
+        self.batches = Batches()
         self._small_bytes = min(SMALL_BYTES, settings.max_body_bytes, settings.max_expanded_bytes)
         self._silence_seconds = settings.max_silence_seconds
         self._cache = services.store.cache
@@ -89,7 +91,7 @@ class Scoring:
     async def receive_small(self, receive: Receive) -> bytes:
         chunks = []
         while True:
-            message = await next_message(receive, self._silence_seconds)
+            message = _arrived(receive) or await next_message(receive, self._silence_seconds)
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
             chunks.append(message.get("body", b""))
@@ -110,6 +112,17 @@ class Scoring:
             ready = self._ready[id(model)] = Ready.of(model, self.services.store.limits)
             weakref.finalize(model, self._ready.pop, id(model), None)
         return Served(version, model, ready)
+
+
+def _arrived(receive: Receive) -> Message | None:
+    """The next message if it is already here, which saves the timer that waiting for it needs."""
+    waiting = receive().__await__()
+    try:
+        next(waiting)
+    except StopIteration as done:
+        return done.value
+    waiting.close()
+    return None
 
 
 async def send_answer(send: Send, body: bytes, media_type: bytes, *headers: Header) -> None:

@@ -77,6 +77,9 @@ class Predictions:
             unseen += len(rows) * (remark.cause == "unseen")
         return Tally(self.rows - len(self.errors or ()), imputed, unseen)
 
+    def between(self, start: int, stop: int) -> Figures:
+        return {name: values[start:stop] for name, values in self.figures.items()}
+
     def to_bytes(self, model: str, format: Format) -> bytes:
         """The answer of the version `model`."""
         try:
@@ -115,7 +118,7 @@ class Predictions:
 
     def _encoded_chunk(self, start: int) -> msgspec.Raw:
         stop = min(start + JSON_CHUNK_ROWS, self.rows)
-        records = self._records({name: values[start:stop] for name, values in self.figures.items()}, start, stop)
+        records = self._records(self.between(start, stop), start, stop)
         return msgspec.Raw(msgspec.json.encode(records)[1:-1])
 
     def _records(self, figures: Figures, start: int, stop: int) -> list[Any]:

@@ -1,5 +1,6 @@
 """The one scoring function, for one row or a million."""
 
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +83,16 @@ class Predictor:
         if remarks and any(map(self._stops, remarks)):
             return None
         return Predictions(self._layout, figures, remarks, {} if self._options.bad_rows == "skip" else None)
+
+    def predict_each(self, requests: list[Rows]) -> list[Predictions | None]:
+        """`predict_rows` for each, in one pass where no row needs a remark."""
+        joined = (
+            None if len(requests) == 1 else self.predict_rows(Rows(*map(np.concatenate, zip(*requests, strict=True))))
+        )
+        if joined is None or joined.remarks:
+            return [self.predict_rows(rows) for rows in requests]
+        edges = pairwise(accumulate((len(rows.numbers) for rows in requests), initial=0))
+        return [Predictions(self._layout, joined.between(start, stop), {}, joined.errors) for start, stop in edges]
 
     def _stops(self, remark: Remark) -> bool:
         return remark.cause not in UNKNOWN or self._options.unknown == "refuse"

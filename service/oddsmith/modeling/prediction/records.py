@@ -108,7 +108,8 @@ def _options(given: list[msgspec.Raw]) -> tuple[dict[str, Any], int]:
 
 def _repeats_a_key(body: bytes, model: str, keys: int) -> bool:
     """msgspec keeps the last of two equal keys without a word. Most bodies have no colon inside a text."""
-    return body.count(b":") != keys + model.count(":") and count_keys(body) != keys
+    colons = body.count(b":") if len(body) < 4096 else np.count_nonzero(np.frombuffer(body, np.uint8) == ord(":"))
+    return colons != keys + model.count(":") and count_keys(body) != keys
 
 
 def _decoder(fields: dict[str, Feature], *, exact: bool) -> Callable[[bytes], Any]:
