@@ -18,7 +18,7 @@ TRY_LATER = (429, 503)
 
 class Ledger:
     def __init__(self, client):
-        self._small, self._large = synthetic.csv(), synthetic.csv(rows=90_000)
+        self._small, self._large = synthetic.csv(), synthetic.csv(rows=45_000)
         self._serials = itertools.count()
         self._unanswered = []
         self.acknowledged = {}

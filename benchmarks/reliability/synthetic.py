@@ -12,7 +12,7 @@ AS_JOB = {"Prefer": "respond-async"}
 def frame(rows=200, columns=3, seed=0):
     """Normal columns x0, x1, ... and a target y of 0 and 1 that depends on them."""
     random = np.random.default_rng(seed)
-    x = random.normal(size=(rows, columns)).round(6)
+    x = random.normal(size=(rows, columns))
     y = random.random(rows) < 1 / (1 + np.exp(-x @ random.normal(size=columns) / np.sqrt(columns)))
     return pl.DataFrame({f"x{j}": x[:, j] for j in range(columns)} | {"y": y.astype(int)})
 

@@ -66,7 +66,7 @@ def test_every_way_of_sending_a_table_gives_the_same_model(server, way):
 
 
 def test_large_bodies_give_the_same_model_and_leave_no_file(server):
-    frame = synthetic.frame(rows=170_000)
+    frame = synthetic.frame(rows=115_000)
     table = frame.write_csv().encode()
     records = b'{"data": ' + frame.write_json().encode() + b', "target": "y"}'
     assert len(records) > 8 * 1024**2

@@ -16,7 +16,7 @@ from oddsmith.errors import OddsmithError, Place, TooLarge
 from oddsmith.logs import describe_failure
 from oddsmith.operations.tasks import Outcome, Task, compute
 
-NICENESS = 5
+NICENESS = 10
 PROGRESS_SECONDS = 0.1
 
 
