@@ -109,6 +109,10 @@ def test_a_misspelt_column_gets_the_nearest_name():
     assert "Did you mean 'sexe'?" in refusal(replay, text("x,sexe\n1,Male\n"), skip_bad_rows=True).detail
 
 
+def test_a_file_with_none_of_the_columns_is_not_scored_as_all_missing():
+    assert refusal(replay, text("a,b\n1,2\n"), FEATURES[2:]).code == "missing_column"
+
+
 def test_one_column_does_not_serve_two_features():
     features = [Feature(name="dose", type="number"), Feature(name="Dose", type="number")]
     assert refusal(replay, read_table([{"dose": 1}]), features).code == "missing_column"

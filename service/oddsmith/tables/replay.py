@@ -19,6 +19,9 @@ def read_features(
     columns: list[Values] = []
     errors: dict[int, str] = {}
     taken = {feature.name for feature in features}
+    if features and not table.of_records and not any(map(table.has, taken)):
+        # Even if each may be absent, a table with none of them is the wrong table, or has been split wrongly.
+        _refuse_absent(table, features[0].name, np.ones(table.rows, bool), taken, whole=True)
     for feature in features:
         name = _locate(table, feature.name, taken)
         absent = np.ones(table.rows, bool) if name is None else table.columns[name].absent
