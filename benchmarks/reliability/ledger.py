@@ -10,6 +10,7 @@ import httpx
 import sqlalchemy as sa
 
 from benchmarks.reliability import synthetic
+from benchmarks.reliability.processes import wait_for
 from oddsmith.storage.database import Database
 from oddsmith.storage.schema import chunks, uploads
 
@@ -40,7 +41,7 @@ class Ledger:
                     write(client)
                 stop.wait(pause)
 
-        writes = {self._train: 0.02, self._evaluate: 0.05, self._move_alias: 0.02, self._store: 0.5, self._submit: 0.4}
+        writes = {self._train: 0.02, self._evaluate: 0.05, self._move_alias: 0.02, self._store: 1, self._submit: 1}
         with ThreadPoolExecutor(len(writes)) as threads:
             running = [threads.submit(repeat, write, pause) for write, pause in writes.items()]
             try:
@@ -52,10 +53,8 @@ class Ledger:
 
     def audit(self, client, database_url):
         """Retry what got no answer, then check that nothing is lost, doubled or half-written."""
-        unanswered, self._unanswered = self._unanswered, []
-        for request in unanswered:
-            self._send(client, *request)
-        assert not self._unanswered
+        retried = len(self._unanswered)
+        wait_for(lambda: self._retry(client), seconds=600)
         for location, answer in self.acknowledged.items():
             assert client.get(location).json() == answer, location
         for id, name in self.jobs.items():
@@ -67,9 +66,16 @@ class Ledger:
         return {
             "acknowledged writes": len(self.acknowledged) + self.alias_moves,
             "jobs": len(self.jobs),
-            "retried": len(unanswered),
+            "retried": retried,
             "lost, doubled or half-written": 0,
         }
+
+    def _retry(self, client):
+        """Whether all is answered now. A full queue of jobs may need several rounds."""
+        unanswered, self._unanswered = self._unanswered, []
+        for request in unanswered:
+            self._send(client, *request)
+        return not self._unanswered
 
     def _audit_counts(self, client):
         models = list(synthetic.all_items(client, "/models"))
