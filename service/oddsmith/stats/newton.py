@@ -125,7 +125,7 @@ def minimize(
 
         rate = size if exact else min(size / last_size, 0.99) or 1.0
         information: Information | None = None
-        if confirm and size * min(rate, 1) < tolerance / 2:
+        if confirm and size * min(rate, 1) * max(1, objective.hessian_cost) < tolerance:
             information = "observed" if point.information == "expected" else "expected"
         elif cheap or _is_stale(metric.age, objective.hessian_cost, size / tolerance, rate):
             information = "observed"

@@ -29,4 +29,9 @@ def subsample(design: Design, labels: Integers) -> tuple[Indices, Floats] | None
     rows = np.flatnonzero(np.random.default_rng(0).random(design.rows, np.float32) < rates)
     if len(rows) > design.rows // 3:
         return None
-    return rows, (1 if weights is None else weights[rows]) / np.minimum(rates[rows], 1)
+    scaled = (1 if weights is None else weights[rows]) / np.minimum(rates[rows], 1)
+    # Matching each level's total removes most of the error in a Hessian of many levels.
+    for category, span in zip(design.categories, design.spans, strict=True):
+        shares, codes = np.append(1 - design.means[span].sum(), design.means[span]), category.codes[rows]
+        scaled *= np.maximum(shares[codes], 1e-12) * design.total_weight / np.bincount(codes, scaled)[codes]
+    return rows, scaled
