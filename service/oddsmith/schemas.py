@@ -25,7 +25,9 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 
 def omitted(default: Any = None, **constraints: Any) -> Any:
     """A field that answers leave out while it has its default."""
-    return Field(default, exclude_if=lambda value: value == default, **constraints)
+    # Pydantic would deep-copy a list for every instance, which a table of many columns notices.
+    made = {"default_factory": default.copy} if isinstance(default, list) else {"default": default}
+    return Field(**made, exclude_if=lambda value: value == default, **constraints)
 
 
 class Answer(BaseModel):

@@ -24,7 +24,7 @@ class NumberEncoding(Stored):
 
     type: Literal["number"] = "number"
     log: bool = False
-    knots: list[float] = Field([], max_length=100)
+    knots: list[float] = Field(default_factory=list, max_length=100)
     indicator: bool = False
 
     @property
