@@ -117,3 +117,28 @@ def test_a_request_replaces_the_stored_rule_but_keeps_its_population_prior():
 def test_a_decision_that_cannot_apply_says_why(options, classes, words):
     with pytest.raises(InvalidInput, match=words):
         Decision.parse(options).check(classes, 1 if len(classes) == 2 else None)
+
+
+@pytest.mark.parametrize("percent", range(51, 100))
+def test_rounding_breaks_no_tie(percent):
+    high, low = percent / 100, (100 - percent) / 100
+    assert not decide(pairs(high, low), min_confidence=high).rejected.any()
+    assert not decide(pairs(high, low), reject_cost=low).rejected.any()
+    assert decide(pairs(high, low), reject_cost=low - 1e-9).rejected.all()
+    costs = {"No": {"Yes": percent}, "Yes": {"No": 100 - percent}}
+    assert decide(pairs(high, high - 1e-9), costs=costs).chosen.tolist() == [1, 0]
+
+
+def test_a_population_prior_may_be_listed_in_the_order_of_the_classes():
+    assert decide(pairs(0.5), population_prior=[0.9, 0.1]).probabilities[0] == pytest.approx([0.9, 0.1])
+    with pytest.raises(InvalidInput, match="each of the 2 classes"):
+        decide(pairs(0.5), population_prior=[0.9])
+
+
+@pytest.mark.parametrize(
+    ("option", "given", "advice"),
+    [("costs", [[0, 1], [5, 0]], "ACTUAL"), ("costs", {"fp": 1}, "ACTUAL"), ("population_prior", 5, "between 0 and 1")],
+)
+def test_a_misshapen_option_is_told_its_shape(option, given, advice):
+    with pytest.raises(InvalidInput, match=f"^/{option}: Give .*{advice}"):
+        Decision.parse({option: given})

@@ -2,32 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from oddsmith.errors import InvalidInput, Place
-from oddsmith.schemas import Label, Options, label_text, omitted
+from oddsmith.modeling.option_types import SHARE_TOLERANCE, ByLabel, Share, Shares, one_message
+from oddsmith.schemas import Label, Options, omitted
 from oddsmith.stats.arrays import Flags, Floats, Indices
 from oddsmith.tables import find_label
 
 MAX_COST = 1e100
-SHARE_TOLERANCE = 0.011
-"""Shares that were rounded, such as three of 0.33, still count as summing to 1."""
 ROUNDING = 1e-12
 """A tie that rounding has broken, such as 0.1 + 0.4 against 0.5, is still a tie."""
 
-
-def keys_as_text(given: Any) -> Any:
-    return {label_text(key): value for key, value in given.items()} if isinstance(given, Mapping) else given
-
-
+Limit = TypeVar("Limit", Floats, float)
 Cost = Annotated[float, Field(ge=-MAX_COST, le=MAX_COST)]
-Share = Annotated[float, Field(gt=0, lt=1)]
-CostRow = Annotated[dict[str, Cost], BeforeValidator(keys_as_text)]
-CostMatrix = Annotated[dict[str, CostRow], BeforeValidator(keys_as_text)]
-Shares = Annotated[dict[str, Share], BeforeValidator(keys_as_text)]
+CostMatrix = Annotated[
+    ByLabel[ByLabel[Cost]],
+    one_message(f"Give {{ACTUAL: {{PREDICTED: cost}}}}, with the classes as keys and costs of at most {MAX_COST:g}"),
+]
+PopulationPrior = Annotated[
+    Share | Shares, one_message("Give the positive class's share, or each class's by name or in order, between 0 and 1")
+]
 
 
 class Decision(Options):
@@ -43,7 +41,7 @@ class Decision(Options):
     """A row whose expected cost is above this gets no label. Without `costs` or `loss`, a mistake costs 1."""
     min_confidence: float | None = omitted(ge=0, le=1)
     """A row gets no label when that label's probability is below this."""
-    population_prior: Share | Shares | None = omitted()
+    population_prior: PopulationPrior | None = omitted()
     """Each class's share where the model is used, or the positive class's alone. It corrects for over-sampling."""
 
     @model_validator(mode="after")
@@ -148,9 +146,9 @@ class Rule:
             expected_cost = np.vecdot(probabilities, (self.values - estimate[:, None]) ** 2)
         rejected = None
         if decision.min_confidence is not None:
-            rejected = of_class(probabilities, chosen) < decision.min_confidence
+            rejected = decision.min_confidence > with_rounding(of_class(probabilities, chosen))
         elif decision.reject_cost is not None and expected_cost is not None:
-            rejected = expected_cost > decision.reject_cost
+            rejected = expected_cost > with_rounding(decision.reject_cost)
         return Outcome(log_probabilities, probabilities, chosen, rejected, expected_cost, estimate)
 
     def _choose(self, log_probabilities: Floats, probabilities: Floats, risks: Floats | None) -> Indices:
@@ -166,8 +164,15 @@ class Rule:
             return order[(probabilities[:, order].cumsum(axis=1) >= 0.5 - ROUNDING).argmax(axis=1)]
         losses = -probabilities if risks is None else risks
         least = losses.argmin(axis=1)
+        if positive is None:
+            return least
         # As under a threshold, a tie goes to the positive class.
-        return least if positive is None else np.where(losses[:, positive] == of_class(losses, least), positive, least)
+        return np.where(losses[:, positive] <= with_rounding(of_class(losses, least)), positive, least)
+
+
+def with_rounding(limit: Limit) -> Limit:
+    """The most that still ties with the limit."""
+    return limit + ROUNDING * abs(limit)
 
 
 def of_class(by_class: Floats, classes: Indices) -> Floats:
@@ -188,13 +193,17 @@ def _class_values(classes: list[Label], loss: str | None) -> Floats:
     return np.array(classes, np.float64)
 
 
-def _population(given: float | dict[str, float] | None, classes: list[Label], positive: int | None) -> Floats | None:
+def _population(given: PopulationPrior | None, classes: list[Label], positive: int | None) -> Floats | None:
     if given is None:
         return None
-    named = _by_position(given, classes, "population_prior") if isinstance(given, dict) else {positive: given}
+    named: Mapping[Any, float]
+    if isinstance(given, dict):
+        named = _by_position(given, classes, "population_prior")
+    else:
+        named = dict(enumerate(given)) if isinstance(given, list) else {positive: given}
     rest = 1 - sum(named.values())
     shares = np.array([named.get(position, rest) for position in range(len(classes))])
-    if len(named) < len(classes) - 1:
+    if len(named) < len(classes) - 1 or (isinstance(given, list) and len(given) != len(classes)):
         raise _misfit("population_prior", f"`population_prior` needs a share for each of the {len(classes)} classes.")
     if shares.min() <= 0 or abs(shares.sum() - 1) > SHARE_TOLERANCE:
         raise _misfit("population_prior", "The shares in `population_prior` must be above 0 and sum to 1.")

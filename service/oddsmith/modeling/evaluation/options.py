@@ -1,26 +1,15 @@
 """The options of /evaluate."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import Field
 
 from oddsmith.modeling.decisions import Decision
+from oddsmith.modeling.option_types import one_message
 from oddsmith.schemas import Label
 from oddsmith.tables import ReadOptions
 
 MAX_COMPARED = 20
-
-
-def one_message(message: str) -> WrapValidator:
-    """For a union, in place of a complaint from each of its members."""
-
-    def check(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return validate(given)
-        except ValueError:
-            raise ValueError(message) from None
-
-    return WrapValidator(check)
 
 
 ClassColumns = dict[Label, str]

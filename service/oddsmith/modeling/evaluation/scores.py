@@ -3,12 +3,13 @@
 import numpy as np
 
 from oddsmith.errors import InvalidInput, Place, invalid_option
-from oddsmith.modeling.decisions import SHARE_TOLERANCE, Decision
+from oddsmith.modeling.decisions import Decision
 from oddsmith.modeling.evaluation.candidates import Candidate, Candidates
 from oddsmith.modeling.evaluation.options import ClassColumns, EvaluateOptions
 from oddsmith.modeling.evaluation.scored import Scored
 from oddsmith.modeling.evaluation.truth import Truth, read_truth
 from oddsmith.modeling.examples import positive_class
+from oddsmith.modeling.option_types import SHARE_TOLERANCE
 from oddsmith.schemas import Label, label_text
 from oddsmith.stats.arrays import Floats, Integers
 from oddsmith.tables import Table, find_label, read_labels, read_numbers, read_target

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from oddsmith.modeling.decisions import ROUNDING, Decision, Rule
+from oddsmith.modeling.decisions import ROUNDING, Decision, Rule, with_rounding
 from oddsmith.modeling.model import Model
 from oddsmith.modeling.sql.cells import ROW, read_cells
 from oddsmith.modeling.sql.dialects import DIALECTS, Dialect, DialectName
@@ -51,7 +51,8 @@ def _decide(rule: Rule, steps: Steps, probabilities: list[str], dialect: Dialect
         steps, losses = steps.then(risks, keep=True), list(risks)
     steps = steps.then({"chosen": _choice(rule, probabilities, losses, dialect)}, keep=True)
     if decision.min_confidence is not None:
-        return steps, f"{case(enumerate(probabilities), of='chosen')} < {number(decision.min_confidence)}"
+        confidence = case(enumerate(probabilities), of="chosen")
+        return steps, f"{confidence} < {number(decision.min_confidence / (1 + ROUNDING))}"
     if decision.reject_cost is None:
         return steps, None
     cost = case(enumerate(losses), of="chosen")
@@ -60,7 +61,7 @@ def _decide(rule: Rule, steps: Steps, probabilities: list[str], dialect: Dialect
         steps = steps.then({"gap": f"{mean} - {case(enumerate(map(number, rule.values)), of='chosen')}"}, keep=True)
         # The mean's cost is the nearest class's, less their squared distance. That square must not underflow.
         cost = f"{cost} - power({dialect.greatest('abs(gap)', '1e-100')}, 2)"
-    return steps, f"{cost} > {number(decision.reject_cost)}"
+    return steps, f"{cost} > {number(with_rounding(decision.reject_cost))}"
 
 
 def _choice(rule: Rule, probabilities: list[str], losses: list[str], dialect: Dialect) -> str:
@@ -73,8 +74,11 @@ def _choice(rule: Rule, probabilities: list[str], losses: list[str], dialect: Di
         order = rule.values.argsort().tolist()
         below = (total(probabilities[each] for each in order[: rank + 1]) for rank in labels)
         return case((f"{share} >= {number(0.5 - ROUNDING)}", label) for share, label in zip(below, order, strict=True))
-    positive_first = sorted(labels, key=lambda label: label != positive)
-    return _first_least({label: losses[label] for label in positive_first}, dialect)
+    first = _first_least(dict(enumerate(losses)), dialect)
+    if positive is None:
+        return first
+    least = dialect.least(*losses)
+    return case([(f"{losses[positive]} <= {least} + {number(ROUNDING)} * abs({least})", positive)], first)
 
 
 def _first_least(losses: dict[int, str], dialect: Dialect) -> str:

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from oddsmith.modeling.evaluation.options import one_message
 from oddsmith.modeling.kinds import EstimatorOption
+from oddsmith.modeling.option_types import one_message
 from oddsmith.modeling.recipe import Recipe
 
 DEFAULT_FOLDS = 10

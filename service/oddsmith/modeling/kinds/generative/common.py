@@ -1,14 +1,14 @@
 """What the kinds that model the features of each class share."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import ClassVar, TypeVar
+from typing import Annotated, ClassVar, TypeVar
 
 import numpy as np
 
 from oddsmith.errors import InvalidInput, Place, invalid_option
-from oddsmith.modeling.decisions import SHARE_TOLERANCE, Share, Shares
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.base import Estimator
+from oddsmith.modeling.option_types import SHARE_TOLERANCE, Shares, one_message
 from oddsmith.modeling.stored import require
 from oddsmith.schemas import Label, label_text, omitted
 from oddsmith.stats.arrays import Floats, Integers
@@ -21,13 +21,15 @@ Entry = TypeVar("Entry")
 
 MAX_PSEUDO_COUNT = 1e15
 
+Priors = Annotated[Shares, one_message("Give a probability between 0 and 1 for each class, by name or in order")]
+
 
 class Generative(Estimator):
     supports: ClassVar[frozenset[str]] = frozenset({"many_classes", "unlabeled"})
 
 
 class WithPriors(Generative):
-    priors: Shares | list[Share] | None = omitted()
+    priors: Priors | None = omitted()
     """The probability of each class, by name or in the order of the classes. By default, its share of the rows."""
 
     def class_shares(self, counts: Floats, examples: Examples) -> Floats:

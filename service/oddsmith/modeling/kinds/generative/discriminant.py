@@ -6,11 +6,10 @@ from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.modeling.blueprint import Blueprint
-from oddsmith.modeling.decisions import keys_as_text
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.faults import collinear_warnings, out_of_range
 from oddsmith.modeling.kinds.base import Fit, HeldOut, Scorer
@@ -25,6 +24,7 @@ from oddsmith.modeling.kinds.generative.common import (
 )
 from oddsmith.modeling.kinds.generative.population import Population
 from oddsmith.modeling.kinds.parameters import ClassMeans
+from oddsmith.modeling.option_types import one_message
 from oddsmith.modeling.results import FitStatistics, figures
 from oddsmith.modeling.terms import Terms, dropped_terms, learn_terms
 from oddsmith.schemas import Notice, label_text, listed
@@ -38,7 +38,7 @@ from oddsmith.tables.columns import Dropped, Feature
 MAX_REPORTED_CELLS = 250_000
 
 Amount = Annotated[float, Field(ge=0, le=1)]
-Amounts = Annotated[dict[str, Amount], BeforeValidator(keys_as_text)]
+Shrinkage = Annotated[Literal["auto"] | Amount, one_message('Give a number from 0 to 1, or "auto"')]
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Estimated:
 
 
 class Discriminant(WithPriors):
-    shrinkage: Literal["auto"] | Amount = "auto"
+    shrinkage: Shrinkage = "auto"
     """How far the covariance moves toward the diagonal of pooled variances. `auto` is 0 unless it is singular."""
 
     supports: ClassVar[frozenset[str]] = WithPriors.supports | {"terms"}

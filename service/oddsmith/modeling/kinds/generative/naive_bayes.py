@@ -6,10 +6,9 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from oddsmith.errors import invalid_option
-from oddsmith.modeling.decisions import keys_as_text
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.faults import out_of_range
 from oddsmith.modeling.kinds.base import Fit, HeldOut
@@ -26,6 +25,7 @@ from oddsmith.modeling.kinds.generative.common import (
 )
 from oddsmith.modeling.kinds.generative.naive_bayes_scorer import Discrete, NaiveBayesScorer, Normal
 from oddsmith.modeling.kinds.parameters import GaussianColumn, LevelColumn, NaiveBayesParameters
+from oddsmith.modeling.option_types import ByLabel, one_message
 from oddsmith.modeling.results import FitStatistics
 from oddsmith.schemas import Label, Notice, Options, listed, omitted
 from oddsmith.stats.arrays import Flags, Floats, Integers
@@ -57,8 +57,13 @@ class ClassDirichlet(Options):
     """A prior on the probabilities of the classes, which adds `alpha` - 1 to each one's count."""
 
     kind: Literal["dirichlet"] = "dirichlet"
-    alpha: Concentration | Annotated[dict[str, Concentration], BeforeValidator(keys_as_text)] | list[Concentration]
+    alpha: Concentration | ByLabel[Concentration] | list[Concentration]
     """One for all classes, or one for each, by name or in order."""
+
+
+PRIOR_FORMS = 'Give {"kind": "beta", "alpha": A, "beta": B} or {"kind": "dirichlet", "alpha": A}, each at least 1'
+FeaturePrior = Annotated[Beta | Dirichlet, one_message(PRIOR_FORMS)]
+ClassPrior = Annotated[Beta | ClassDirichlet, one_message(f"{PRIOR_FORMS}. Fixed probabilities go in `priors`")]
 
 
 class NaiveBayes(WithPriors):
@@ -67,9 +72,9 @@ class NaiveBayes(WithPriors):
     kind: Literal["naive_bayes"] = "naive_bayes"
     smoothing: float = Field(1, ge=0, le=MAX_PSEUDO_COUNT)
     """Added to the count of each level in each class. 0 is maximum likelihood."""
-    feature_prior: Annotated[Beta | Dirichlet, Field(discriminator="kind")] | None = omitted()
+    feature_prior: FeaturePrior | None = omitted()
     """For the posterior mode, in place of `smoothing`. A Beta prior covers only the columns with two levels."""
-    class_prior: Annotated[Beta | ClassDirichlet, Field(discriminator="kind")] | None = omitted()
+    class_prior: ClassPrior | None = omitted()
     """For the posterior mode of the classes' probabilities, in place of their plain shares."""
 
     @model_validator(mode="after")

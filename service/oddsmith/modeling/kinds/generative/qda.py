@@ -1,7 +1,7 @@
 """Quadratic discriminant analysis: Gaussian classes, each with a covariance of its own."""
 
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
@@ -10,14 +10,20 @@ from oddsmith.modeling.blueprint import Blueprint
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.base import Scorer
 from oddsmith.modeling.kinds.generative.common import by_class, for_each_class
-from oddsmith.modeling.kinds.generative.discriminant import Amount, Amounts, Discriminant, Estimated
+from oddsmith.modeling.kinds.generative.discriminant import Amount, Discriminant, Estimated
 from oddsmith.modeling.kinds.generative.population import Population, Sampler
 from oddsmith.modeling.kinds.parameters import QdaParameters
+from oddsmith.modeling.option_types import ByLabel, one_message
 from oddsmith.modeling.stored import Array, PackedMatrix, require
 from oddsmith.modeling.terms import Terms
 from oddsmith.stats.arrays import Floats, Integers
 from oddsmith.stats.likelihoods import log_normalized
 from oddsmith.tables.columns import Feature, Rows
+
+ClassShrinkage = Annotated[
+    Literal["auto"] | Amount | ByLabel[Amount],
+    one_message('Give a number from 0 to 1, one for each class by name, or "auto"'),
+]
 
 
 class QdaScorer(Scorer):
@@ -76,7 +82,7 @@ class Qda(Discriminant):
     """Gaussian classes, each with a covariance of its own, by maximum likelihood."""
 
     kind: Literal["qda"] = "qda"
-    shrinkage: Literal["auto"] | Amount | Amounts = "auto"  # type: ignore[assignment]
+    shrinkage: ClassShrinkage = "auto"  # type: ignore[assignment]
     """How far each covariance moves toward the diagonal of pooled variances: one figure, or one for each class.
 
     `auto` is 0 for a class whose covariance is not singular.
