@@ -73,6 +73,7 @@ def test_drift_is_psi_over_training_deciles(model):
     assert {each.code: each.columns for each in report.warnings} == {
         "drift": ["x", "level"],
         "unseen_levels": ["level"],
+        "missing_values": ["level"],
     }
 
 

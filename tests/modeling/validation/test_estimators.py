@@ -137,6 +137,17 @@ def test_warnings_in_folds_are_told_once_and_errors_name_the_fold():
     assert (error.code, "in fold 1" in error.detail) == ("separation", True)
 
 
+def test_a_regression_is_compared_with_a_model_that_also_learns_from_unlabeled_rows():
+    table = TABLE.with_columns(y=pl.when(pl.int_range(ROWS) >= 20).then("y"))
+    blunt = {"kind": "lda", "priors": [0.999, 0.001]}
+    report = validate(table, estimator=["logistic", blunt], unlabeled="use", refit=True)
+    assert report.results[0].pooled == pytest.approx(validate(table).results[0].pooled)
+    assert report.results[1] == validate(table, estimator=blunt, unlabeled="use").results[0]
+    assert "`unlabeled`" in messages(report, "option_ignored")
+    alone = validate(table, refit=True).refitted.summary
+    assert (report.refitted.summary.rows, report.refitted.summary.coefficients) == (alone.rows, alone.coefficients)
+
+
 def test_unlabeled_rows_are_learned_from_and_never_tested():
     table = TABLE.with_columns(y=pl.when(pl.int_range(ROWS) >= 20).then("y"))
     options = {"estimator": "lda", "unlabeled": "use"}

@@ -1,9 +1,10 @@
-"""How a table stands to a model's training rows: the very same, drifted, or with levels that are new."""
+"""How a table stands to a model's training rows: the very same, drifted, or with levels or gaps that are new."""
 
 import numpy as np
 
 from oddsmith.modeling.evaluation.answers import Drift
 from oddsmith.modeling.evaluation.candidates import Candidate
+from oddsmith.modeling.examples import is_missing
 from oddsmith.schemas import Notice, listed
 from oddsmith.stats.drift import stability_index
 from oddsmith.stats.threads import in_threads
@@ -46,10 +47,13 @@ def familiarity_notices(candidate: Candidate) -> list[Notice]:
             "Use rows that it has not seen, or cross-validation."
         )
         notices.append(Notice(code="training_data", message=message))
-    pairs = zip(features.features, features.values, strict=True)
+    pairs = list(zip(features.features, features.values, strict=True))
     if new := [feature.name for feature, values in pairs if feature.levels and values.min() == UNSEEN]:
         message = (
             f"'{candidate.name}' did not see some levels of {listed(new)} in training, and scores them as average."
         )
         notices.append(Notice(code="unseen_levels", message=message, columns=new))
+    if gapped := [feature.name for feature, values in pairs if not feature.missing and is_missing(values).any()]:
+        message = f"'{candidate.name}' saw no empty cells in {listed(gapped)} in training, and scores them as average."
+        notices.append(Notice(code="missing_values", message=message, columns=gapped))
     return notices

@@ -21,6 +21,7 @@ from oddsmith.schemas import Notice
 from oddsmith.stats.arrays import Floats, Indices
 from oddsmith.stats.folds import UNTESTED
 from oddsmith.tables import find_label
+from oddsmith.tables.columns import MISSING
 
 WITHOUT_INFERENCE: dict[str, Any] = {"standard_errors": "model", "cluster": None, "include": []}
 """What describes a fit and changes none of its predictions."""
@@ -46,7 +47,7 @@ class Runner:
         for count, (fold, positions) in enumerate(split.members.items(), 1):
             if fold not in done:
                 with self._named_in_errors(f" in fold {count}"):
-                    found[positions] = self._refit(split.training(fold), split, positions)
+                    found[positions] = self._refit(self.usable(split.training(fold)), split, positions)
                 progress(count / len(split.members))
         progress(1)
         if (failed := np.isnan(found).any(axis=1)).any():
@@ -57,6 +58,12 @@ class Runner:
                 (Place(row=int(row) + 1) for row in split.examples.table_rows[split.rows[split.tested[failed]]]),
             )
         return found
+
+    def usable(self, examples: Examples) -> Examples:
+        """Less the unlabeled rows, where those are only for other estimators."""
+        if "unlabeled" not in self._left_out:
+            return examples
+        return examples.take(np.flatnonzero(examples.labels != MISSING))
 
     def notices(self, folds: int) -> list[Notice]:
         """Each kind of warning once, in the words of the first fold that raised it."""
@@ -75,7 +82,8 @@ class Runner:
     def _shortcut(self, split: Split) -> tuple[Floats, set[int]]:
         decision = self.recipe.decision
         # The shortcut does not tell the class shares of each fold's fit, which `population_prior` corrects from.
-        if not (split.forward or len(split.members) == 1 or (decision and decision.population_prior)):
+        needs_refits = (decision and decision.population_prior) or "unlabeled" in self._left_out
+        if not (split.forward or len(split.members) == 1 or needs_refits):
             numbers, folds = _renumbered(split)
             with self._named_in_errors():
                 held = hold_out(self.estimator, self._for_fitting(split.parts), folds)
@@ -128,6 +136,8 @@ def _unsupported(recipe: Recipe, lacking: frozenset[str]) -> dict[str, Any]:
         changes |= {"interactions": [], "columns": plain}
     if "inference" in lacking:
         changes |= {"select": None, **WITHOUT_INFERENCE}
+    if "unlabeled" in lacking:
+        changes |= {"unlabeled": "drop"}
     return changes
 
 

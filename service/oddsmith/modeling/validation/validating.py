@@ -124,8 +124,9 @@ def _compare(trials: list[Trial]) -> tuple[int, list[Difference]]:
 
 def _refit(table: Table, prepared: Prepared, runner: Runner) -> Model:
     clusters = None if runner.recipe.cluster is None else prepared.examples.clusters
-    examples = replace(prepared.examples, recipe=runner.recipe, clusters=clusters)
-    return train_prepared(table, replace(prepared, examples=examples), runner.estimator)
+    examples = runner.usable(replace(prepared.examples, recipe=runner.recipe, clusters=clusters))
+    rows = prepared.rows.model_copy(update={"used": len(examples.labels)})
+    return train_prepared(table, replace(prepared, examples=examples, rows=rows), runner.estimator)
 
 
 def _remarks(plan: Plan, results: list[Result], differences: list[Difference]) -> list[Notice]:
