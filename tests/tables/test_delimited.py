@@ -21,6 +21,9 @@ def indexed(header, row="{},{}", start=0):
 SAME = {
     "semicolons": CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
+    "R write.table with spaces": '"city" "x" "y"\n"1" "Zürich" 1.5 "No"\n"2" "São Paulo" -20 "Yes"\n'
+    '"3" "Zürich" 300 "Yes"\n"4" "São Paulo" NA "No"\n',
+    "aligned with spaces": 'city   x   y\nZürich  1.5  No\n"São Paulo" -20 Yes\n Zürich 300 Yes\n"São Paulo"  .  No\n',
     "bars": CLEAN.replace(",", "|"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": CLEAN.replace("1.5", '"1,5"'),
@@ -103,11 +106,19 @@ def test_a_slip_in_the_first_row_is_not_taken_for_units():
         ("[a],b\n1,2\n", ["[a]", "b"]),
         ("Exported by,Finance\nOn,2024-01-31\n\nx,y\n1,a\n2,b\n", ["x", "y"]),
         ("x,y\n\n(kg),\n1,a\n2,b\n", ["x", "y"]),
+        ("date of birth\n1 Jan 1990\n2 Feb 1991\n", ["date of birth"]),
+        ("weight in kg\n5 kg\n6 kg\n", ["weight in kg"]),
+        ("name of city\nNew York\nSan Jose\n", ["name of city"]),
         ("a,b", ["a", "b"]),
     ],
 )
 def test_the_header_is_found(content, names):
     assert text(content).names == names
+
+
+def test_a_file_with_no_header_is_told_so():
+    assert "add a row of names" in refusal(text("39,Private,No\n50,State,Yes\n").find, "income").detail
+    assert "add a header" in refusal(text, "0,0,No\n1,0,Yes\n").detail
 
 
 def test_one_column_may_have_decimal_commas():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from oddsmith.tables import profile, read_numbers, read_table
+from oddsmith.tables import profile, read_features, read_numbers, read_table
 from tests.tables.support import days, infer, one_column, read, refusal, text
 
 MEASURES = [str(1000 + 7 * number) for number in range(40)]
@@ -27,6 +27,7 @@ MEASURES = [str(1000 + 7 * number) for number in range(40)]
         (["(12.5)", "3-", "−4", "１２"], [-12.5, -3, -4, 12]),
         (["5 kg", "6kg", "NA"], [5, 6, None]),
         (["5 mg/100ml", "6 mg/100ml"], [5, 6]),
+        (["1", ".", "2"] * 6, [1, None, 2] * 6),
         (["01.5", "02"], [1.5, 2]),
     ],
 )
@@ -89,6 +90,8 @@ def test_numbers_mixed_with_something_else_are_refused(cells):
         (["b", "B2", "a", "É"], ["B2", "a", "b", "É"]),
         (["TRUE", "false", "True", "NA"], [False, True]),
         (["1st", "2nd", "3rd", "Crew"], ["1st", "2nd", "3rd", "Crew"]),
+        (["2009-10", "2010-11", "2011-12"], ["2009-10", "2010-11", "2011-12"]),
+        ([f"{number}xx" for number in range(100, 120)], [f"{number}xx" for number in range(100, 120)]),
         (["4G", "5G"], ["4G", "5G"]),
         (["0", "1", "2", "3+"], ["0", "1", "2", "3+"]),
         (["1.2.3", "1.2.4"], ["1.2.3", "1.2.4"]),
@@ -143,6 +146,36 @@ def test_dates(cell, hours):
     columns, _ = infer(one_column([cell, "NA", "2020-02-29"]))
     assert columns.features[0].type == "date"
     assert columns.values[0][[0, 2]].tolist() == [days(2024, 1, 31) + hours / 24, days(2020, 2, 29)]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-03", "1998-12"],
+        ["2024/03", "1998/12"],
+        ["3/2024", "12/1998"],
+        ["03-2024", "12-1998"],
+        ["Mar-2024", "DEC-1998"],
+        ["March 2024", "Dec 1998"],
+        ["Mar-24", "Dec-98"],
+        ["01MAR2024", "01dec1998"],
+    ],
+)
+def test_months_and_sas_dates(cells):
+    columns, _ = infer(one_column(cells))
+    assert columns.values[0].tolist() == [days(2024, 3, 1), days(1998, 12, 1)]
+    later, _ = read_features(one_column([cells[0], "2024-03-05"]), columns.features)
+    assert later.values[0].tolist() == [days(2024, 3, 1), days(2024, 3, 5)]
+
+
+def test_a_doubtful_month_is_named():
+    table = one_column(["Dec-11", "Jan-12"])
+    assert '"format": "%b-%y"' in refusal(read, table).detail
+    assert read(table, x={"format": "%b-%y"})["x"] == [days(2011, 12, 1), days(2012, 1, 1)]
+    features = infer(one_column(["Dec-98", "Jan-12"]))[0].features
+    assert refusal(read_features, one_column(["Jan-65"]), features).code == "ambiguous_cell"
+    for cells in (["Dec-98", "Jan-12", "Jan-65"], ["2024-01-31", "2024-02-01", "2024-02"]):
+        assert refusal(read, one_column(cells)).places == [{"row": 3, "column": "x"}]
 
 
 def test_one_date_settles_the_order_of_the_rest():
@@ -203,6 +236,12 @@ class TestColumnsLeftOut:
         identifiers = dict.fromkeys(["id", "PassengerId", "", "email", "padded"], "identifier")
         useless = {"same": "constant", "word": "constant", "nothing": "empty", "markers": "empty"}
         assert self.reasons() == identifiers | {"note": "free_text"} | useless
+
+    @pytest.mark.parametrize(("values", "left_out"), [(150, ["ticket", "patient_nbr"]), (110, [])])
+    def test_an_identifier_may_repeat_a_little(self, values, left_out):
+        numbers = [row % values for row in range(200)]
+        table = read_table({"ticket": [f"PC {number}" for number in numbers], "patient_nbr": numbers, "x": numbers})
+        assert [each.name for each in infer(table)[1]] == left_out
 
     def test_when_named(self):
         assert list(self.reasons(chosen=True)) == ["same", "word", "nothing", "markers"]

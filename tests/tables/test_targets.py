@@ -48,6 +48,15 @@ def test_a_repeated_header_is_not_a_class():
     assert read_target(text("g,y\na,x\nb,y\nb,z\n"), "y")[0] == ["x", "y", "z"]
 
 
+def test_a_rare_missing_marker_is_not_taken_for_a_class():
+    table = one_column(["No", "Yes"] * 10 + ["NA"])
+    error = refusal(read_target, table, "x")
+    assert (error.code, error.places) == ("ambiguous_cell", [{"row": 21, "column": "x"}])
+    assert read_target(table, "x", ColumnOptions(type="category"))[0] == ["NA", "No", "Yes"]
+    assert read_target(one_column(["EU", "NA", "Asia"] * 10), "x")[0] == ["Asia", "EU", "NA"]
+    assert read_target(one_column(["Mild", "Severe"] * 10 + ["None"]), "x")[0] == ["Mild", "None", "Severe"]
+
+
 def test_many_numbers_can_be_classes():
     assert len(read_target(read_table({"x": list(range(50)) * 5}), "x")[0]) == 50
     assert len(read_target(read_table({"x": range(30)}), "x", ColumnOptions(type="category"))[0]) == 30

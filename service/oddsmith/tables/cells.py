@@ -12,7 +12,9 @@ from oddsmith.errors import InvalidInput, Place
 from oddsmith.tables.columns import MISSING, Codes, Mask, Spelling, Values
 from oddsmith.tables.table import Cells, Table, quote
 
-MISSING_MARKERS = frozenset({"", "na", "n/a", "n.a.", "nan", "null", "none", "?", "#n/a", "#na", "<na>", "nat", "\\n"})
+MISSING_MARKERS = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "null", "none", "?", ".", "#n/a", "#na", "<na>", "nat", "\\n"}
+)
 """In lower case, the ways to write a missing number, date or boolean. Among text they are levels."""
 PLAIN = Spelling()
 MICROSECONDS_A_DAY = 86_400e6

@@ -1,6 +1,7 @@
 """Cells as dates, which a model sees as days since 1970."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from oddsmith.tables.table import POLARS_FAILURES, Table, quote
 
 _SET_ORDER = 'Set `date_order` to "dmy", "mdy" or "ymd"'
 _YEAR_1000 = -354_285
+_SAMPLE = 64
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
     spelling: str(number)
@@ -42,6 +44,24 @@ _DATE = (
 _DATE_LIKE = re.compile(_DATE)
 _VERSION_OR_CODE = re.compile(r"[0-9]{1,2}\.[0-9]\.[0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]|[0-9 ]+|[0-9]{3}\D.*")
 _ISO_MOMENT = re.compile(r"[0-9-]{10}([T ])[0-9:.]{8,}(Z?)")
+_YEAR = "(?:19|20)[0-9]{2}"
+_SHORT_MONTH = "%b-%y"
+_SHORT_FORMS = {
+    format: re.compile(pattern, re.IGNORECASE)
+    for format, pattern in {
+        "%Y-%m": rf"{_YEAR}-[01][0-9]",
+        "%Y/%m": rf"{_YEAR}/[01][0-9]",
+        "%m/%Y": rf"[01]?[0-9]/{_YEAR}",
+        "%m-%Y": rf"[01]?[0-9]-{_YEAR}",
+        "%B %Y": rf"(?:{_MONTH}) {_YEAR}",
+        "%B-%Y": rf"(?:{_MONTH})-{_YEAR}",
+        _SHORT_MONTH: rf"(?:{_MONTH})-[0-9]{{2}}",
+        "%d%b%Y": rf"[0-9]{{2}}(?:{_MONTH}){_YEAR}",
+    }.items()
+}
+"""Months, and SAS's dates. They count only as a whole column's format, since one among full dates may be a slip."""
+_SEASON = re.compile(r"[0-9]{2}([0-9]{2})[-/]([0-9]{2})")
+_EITHER_CENTURY = "(?:[45][0-9]|6[0-8])"
 _POSITIONS: dict[DateOrder, str] = {"dmy": "cba", "mdy": "cab", "ymd": "abc"}
 """Which of a date's three parts are its year, month and day."""
 
@@ -55,7 +75,14 @@ class _Dates(NamedTuple):
 
 
 def looks_like_date(text: str) -> bool:
-    return _DATE_LIKE.match(text.strip()) is not None and not _VERSION_OR_CODE.fullmatch(text.strip())
+    text = text.strip()
+    return bool(_short_form(text) or (_DATE_LIKE.match(text) and not _VERSION_OR_CODE.fullmatch(text)))
+
+
+def _short_form(text: str) -> str | None:
+    if (season := _SEASON.fullmatch(text)) and (int(season[1]) + 1) % 100 == int(season[2]):
+        return None  # 2010-11 may span two years.
+    return next((format for format, pattern in _SHORT_FORMS.items() if pattern.fullmatch(text)), None)
 
 
 def date_text(days: float) -> str:
@@ -72,11 +99,13 @@ def parse_dates(table: Table, name: str, known: Spelling | None = None, format: 
     if series.dtype.is_float():
         series = series.cast(pl.String).str.strip_suffix(".0")
     text = trimmed(series.cast(pl.String))
-    format = format or (known.format if known else None)
+    settled = bool(format or known)
+    format = format or (known.format if known else _usual_short_form(text))
+    faults = nested_faults(cells) + (_doubtful_years(name, text, settled=settled) if format == _SHORT_MONTH else ())
     days = _by_format(name, text, format or _iso_format(text))
     rest = np.isnan(days) & mask(text.is_not_null())
     if not rest.any():
-        return Reading(days, text.null_count(), nested_faults(cells), Spelling(format=format))
+        return Reading(days, text.null_count(), faults, Spelling(format=format))
 
     # Beside a stated format, only spellings that have one meaning are taken.
     order = "ymd" if format else table.options.date_order or (known.date_order if known else None)
@@ -86,13 +115,31 @@ def parse_dates(table: Table, name: str, known: Spelling | None = None, format: 
     days[rest], swappable[rest] = dates.days[positions], dates.swappable[positions]
     either_century[rest] = dates.either_century[positions]
     or_format = "." if known else ", or set " + setting(name, '"format": "%d/%m/%Y"') + " with the dates' own pattern."
-    faults = found(
+    faults += found(
         Fault(rest & np.isnan(days), "is not a date", f"Write it as 2024-01-31{or_format}"),
         Fault(swappable, "could have its day, month and year in another order", _SET_ORDER + or_format, True),
         Fault(either_century, "could be in either century", f"Write the year with four digits{or_format}", True),
     )
     spelling = Spelling(format=format, date_order=None if format else dates.order)
-    return Reading(days, text.null_count(), nested_faults(cells) + faults, spelling)
+    return Reading(days, text.null_count(), faults, spelling)
+
+
+def _usual_short_form(text: pl.Series) -> str | None:
+    cells = text.drop_nulls()
+    forms = Counter(map(_short_form, cells.gather_every(len(cells) // _SAMPLE | 1)))
+    return max(forms, key=forms.__getitem__, default=None)
+
+
+def _doubtful_years(name: str, text: pl.Series, *, settled: bool) -> tuple[Fault, ...]:
+    """Dec-11 may be a day in December, unless another cell ends in a number that no day has."""
+    has_years = settled or text.str.contains("-(?:00|3[2-9]|[4-9][0-9])$").any()
+    day_or_year = mask(text.is_not_null()) & (not has_years)
+    either_century = mask(text.str.contains(f"^[A-Za-z]+-{_EITHER_CENTURY}$"))
+    as_months = setting(name, f'"format": "{_SHORT_MONTH}"')
+    return found(
+        Fault(day_or_year, "could end in a day or a year", f"Write it in full, or for years set {as_months}.", True),
+        Fault(either_century, "could be in either century", "Write it as 1965-01-01.", True),
+    )
 
 
 def _iso_format(text: pl.Series) -> str:
@@ -102,6 +149,9 @@ def _iso_format(text: pl.Series) -> str:
 
 
 def _by_format(name: str, text: pl.Series, format: str) -> Values:
+    if re.search("%-?[mbB]", format) and not re.search("%[-_0]?[de]", format):
+        # With no day in the pattern, Polars misses months such as 3/2024 and DEC-1998.
+        text, format = "01 " + text.str.replace(r"(?i)sept\b", "Sep"), "%d " + format
     try:
         days = days_of(text.str.to_datetime(format, time_unit="us", strict=False))
     except (*POLARS_FAILURES, UnicodeError):
@@ -127,7 +177,7 @@ def _by_parts(text: pl.Series, order: DateOrder | None, *, long_years_only: bool
         swappable = unshown & (np.abs(readings[orders[0]] - readings[orders[-1]]) > 0)
         order = orders[0] if len(orders) == 1 else None
     year_first = shows[0] | (unshown & (order == "ymd"))
-    either_century = mask(parts["a"].zip_with(pl.Series(year_first), parts["c"]).str.contains("^(?:[45][0-9]|6[0-8])$"))
+    either_century = mask(parts["a"].zip_with(pl.Series(year_first), parts["c"]).str.contains(f"^{_EITHER_CENTURY}$"))
     moments = (days * MICROSECONDS_A_DAY + _time_of_day(parts)) / MICROSECONDS_A_DAY
     return _Dates(moments, order if unshown.any() else None, swappable, either_century)
 

@@ -18,7 +18,7 @@ from oddsmith.limits import Limits
 from oddsmith.tables.cells import MISSING_MARKERS, mask
 from oddsmith.tables.dialect import Dialect, sniff, split_rows
 from oddsmith.tables.layout import keep_rows, note_title, without_margins
-from oddsmith.tables.numbers import MAYBE_THOUSANDS
+from oddsmith.tables.numbers import MAYBE_THOUSANDS, looks_like_number
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.payload import Content, Payload, all_bytes, as_utf8, first_bytes, opened, size_of, wrong_encoding
 from oddsmith.tables.table import POLARS_FAILURES, Cells, Table, assemble, check_size
@@ -44,6 +44,8 @@ def read_delimited(payload: Payload, options: ReadOptions, limits: Limits) -> Ta
     if table is None:
         raise InvalidInput("unreadable_table", "The file cannot be read as a CSV. Check its quotes and `delimiter`.")
     table.hint = "Check the name, or set `header_row` or `delimiter`."
+    if any(map(looks_like_number, dialect.names)):
+        table.hint = "Its header has numbers. If those are data, add a row of names above them, or set `header_row`."
     note_title(table, dialect.title)
     return without_margins(table, empty_rows_count=options.answers_each_row)
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from oddsmith.errors import TooLarge
 from oddsmith.limits import Limits
+from oddsmith.tables.dates import looks_like_date
 from oddsmith.tables.layout import find_header, top_rows
 from oddsmith.tables.numbers import looks_like_number
 from oddsmith.tables.options import ReadOptions
@@ -108,10 +109,21 @@ def _likeliest_delimiter(lines: list[str], options: ReadOptions) -> str:
     candidates = [delimiter for delimiter in _DELIMITERS if delimiter in top]
     if len(candidates) > 1:
         candidates.sort(key=lambda delimiter: -_agreeing_rows(lines, delimiter))
+    if not candidates and _is_spaced(lines):
+        return " "
     best = candidates[0] if candidates else ","
     if best == "," and lines and "," not in lines[0] and all(map(looks_like_number, filter(str.strip, lines[1:]))):
         return _NO_DELIMITER  # One column, whose commas are within its numbers.
     return best
+
+
+def _is_spaced(lines: list[str]) -> bool:
+    """Whether spaces part the fields, as R's write.table has it, and not the words or the unit of a single column."""
+    header, *rows = [row for row, _ in _numbered_rows(lines, " ") if any(row)] or [[]]
+    widths = {len(row) for row in rows}
+    aligned = len(header) > 2 and len(widths) == 1 and abs(widths.pop() - len(header)) <= 1
+    whole_cells = all(looks_like_number(line) or looks_like_date(line) for line in lines[1:] if line.strip())
+    return aligned and not whole_cells and any(map(looks_like_number, rows[0]))
 
 
 def _agreeing_rows(lines: list[str], delimiter: str) -> int:

@@ -31,17 +31,20 @@ Column = tuple[Feature, Values]
 
 _TO_KEEP = "Name it in `features` to keep it."
 _LABEL_SUFFIX = re.compile("st|nd|rd|th|[A-Z]")
+_MASKED_DIGITS = re.compile("xx+|XX+")
 _NO_OPTIONS = ColumnOptions()
 _SAMPLE = 64
 _FEW_LEVELS = 12
+_MANY_LEVELS = 50
 _ENOUGH_ROWS = 8
 _NEARLY_ALL = 0.9
 _ROW_INDEX_NAME = re.compile(r"|Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
 _ID_NAME = re.compile(
     rf"{_ROW_INDEX_NAME.pattern}|"
     r"(?i:(?:.*[\W_])?(?:id|uuid|guid|identifier|key)|id[\W_].*|index|idx|level_0|#|no\.?|nr\.?"
-    r"|(?:row|record|serial|case|customer|client|user|account|order|patient|loan|employee|invoice|member|sr|sl)"
-    r"[\W_]*(?:id|no\.?|nr|num|number)|row|rownames?|obs)|.*[a-z0-9](?:Id|ID)"
+    r"|(?:row|record|serial|case|customer|client|user|account|order|patient|loan|employee|invoice|member|sr|sl"
+    r"|application|booking|card|claim|encounter|phone|policy|respondent|student|subject|ticket|transaction)"
+    r"[\W_]*(?:id|no\.?|nb?r|num|number)|row|rownames?|obs)|.*[a-z0-9](?:Id|ID)"
 )
 
 
@@ -139,6 +142,8 @@ def _numbers_in_text(
     if sample and not any(map(looks_like_number, set(sample))):
         return None
     numbers = parse_numbers(table, name, decimal=options.decimal)
+    if _MASKED_DIGITS.fullmatch(numbers.spelling.unit or ""):  # A postcode such as 941xx.
+        return None
     whole = not (np.floor(numbers.values) < numbers.values).any()
     if whole and sample and (padded := text.str.contains(rf"^\s*{ZERO_PADDED.pattern}\s*$")).any():
         if not _ID_NAME.fullmatch(name):
@@ -211,9 +216,15 @@ def _unique_text(name: str, encoded: Encoded) -> Dropped | None:
     words = np.mean([len(str(encoded.cells[position]).split()) for position in rows])
     if filled >= _ENOUGH_ROWS and words >= 4:
         return Dropped(name=name, reason="free_text", detail=f"It holds free text. {_TO_KEEP}")
-    if kinds >= _NEARLY_ALL * filled and (filled >= _ENOUGH_ROWS or _ID_NAME.fullmatch(name)):
-        return Dropped(name=name, reason="identifier", detail=f"Nearly every row has its own value. {_TO_KEEP}")
+    nearly_all = kinds >= _NEARLY_ALL * filled and (filled >= _ENOUGH_ROWS or _ID_NAME.fullmatch(name))
+    if nearly_all or _seldom_repeats(kinds, int(filled)):
+        return Dropped(name=name, reason="identifier", detail=f"Its values seldom or never repeat. {_TO_KEEP}")
     return None
+
+
+def _seldom_repeats(kinds: int, filled: int) -> bool:
+    """Families share a ticket and customers come back, but a level for each row or so teaches a model nothing."""
+    return kinds > _MANY_LEVELS and 3 * kinds > 2 * filled
 
 
 def _is_numbering(name: str, numbers: Reading) -> bool:
@@ -225,7 +236,7 @@ def _is_numbering(name: str, numbers: Reading) -> bool:
     kinds = np.count_nonzero(np.diff(np.sort(values))) + 1
     # A row index repeats in joined tables, and a very long id may differ only in digits that a float has lost.
     may_repeat = _ROW_INDEX_NAME.fullmatch(name) is not None and kinds > _FEW_LEVELS
-    return bool(kinds == len(values) or may_repeat or values.max() > 2**53)
+    return bool(kinds == len(values) or _seldom_repeats(int(kinds), len(values)) or may_repeat or values.max() > 2**53)
 
 
 def _uninformative(feature: Feature, values: Values) -> Dropped | None:

@@ -17,7 +17,7 @@ class ReadOptions(Options):
     sheet: str | int | None = omitted()
     """The workbook's sheet: its name, or its position from 1. By default the first visible one that holds a table."""
     delimiter: str | None = omitted(pattern=r"^[\t !#-/:-@\[-`{-~]$")
-    """The character between a CSV's fields. By default a comma, semicolon, tab or bar, whichever fits."""
+    """The character between a CSV's fields. By default a comma, semicolon, tab, bar or space, whichever fits."""
     header_row: int | None = omitted(ge=1, le=1000)
     """The row of a CSV or sheet that holds the names, from 1. By default the first below any title."""
     decimal: DecimalMark | None = omitted()

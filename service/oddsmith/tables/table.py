@@ -159,7 +159,8 @@ def empty_table() -> InvalidInput:
 
 
 def repeated_name(name: str) -> InvalidInput:
-    detail = f"The table has more than one column named {quote(name)}. Rename or remove one."
+    remedy = "Rename or remove one, or add a header if there is none."
+    detail = f"The table has more than one column named {quote(name)}. {remedy}"
     return InvalidInput("duplicate_column", detail, [Place(column=name[:200])])
 
 

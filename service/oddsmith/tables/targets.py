@@ -28,6 +28,7 @@ def read_target(table: Table, name: str, options: ColumnOptions | None = None) -
         declare = setting(name, '"type": "category"')
         _refuse_second_header(table, name, Encoded(classes, codes))
         _refuse_stray_text(table, name, Encoded(classes, codes), declare)
+        _refuse_missing_markers(table, name, Encoded(classes, codes), declare)
         if _looks_continuous(classes, table.rows, table.limits.max_classes):
             raise InvalidInput(
                 "continuous_target",
@@ -64,6 +65,14 @@ def _refuse_stray_text(table: Table, name: str, target: Encoded, declare: str) -
     if 0 < np.count_nonzero(stray) <= min(_FEW_CELLS, table.rows / 5):
         remedy = f"Correct it or leave it empty, or set {declare} if it is a class."
         refuse_faults(table, name, (Fault(stray, "is not a number, as the other labels are", remedy),))
+
+
+def _refuse_missing_markers(table: Table, name: str, target: Encoded, declare: str) -> None:
+    """R writes an unknown label as NA, which would add a class. One about as common as the others is a real class."""
+    marked = target.rows_where([str(label).lower() in MISSING_MARKERS - {"none"} for label in target.cells])
+    if 0 < 3 * np.count_nonzero(marked) < table.rows / len(target.cells):
+        remedy = f"Leave it empty if the label is unknown, or set {declare} if it is a class."
+        refuse_faults(table, name, (Fault(marked, "could be a class or a missing label", remedy, True),))
 
 
 def _looks_continuous(classes: list[Label], rows: int, max_classes: int) -> bool:
