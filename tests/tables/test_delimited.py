@@ -109,6 +109,7 @@ def test_a_slip_in_the_first_row_is_not_taken_for_units():
         ("date of birth\n1 Jan 1990\n2 Feb 1991\n", ["date of birth"]),
         ("weight in kg\n5 kg\n6 kg\n", ["weight in kg"]),
         ("name of city\nNew York\nSan Jose\n", ["name of city"]),
+        ("n gpa y\n1 2.66 0\n2 2.89 1\n", ["n", "gpa", "y"]),
         ("a,b", ["a", "b"]),
     ],
 )

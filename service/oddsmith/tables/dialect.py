@@ -121,9 +121,8 @@ def _is_spaced(lines: list[str]) -> bool:
     """Whether spaces part the fields, as R's write.table has it, and not the words or the unit of a single column."""
     header, *rows = [row for row, _ in _numbered_rows(lines, " ") if any(row)] or [[]]
     widths = {len(row) for row in rows}
-    aligned = len(header) > 2 and len(widths) == 1 and abs(widths.pop() - len(header)) <= 1
-    whole_cells = all(looks_like_number(line) or looks_like_date(line) for line in lines[1:] if line.strip())
-    return aligned and not whole_cells and any(map(looks_like_number, rows[0]))
+    aligned = len(widths) == 1 and len(rows[0]) > 2 and abs(len(rows[0]) - len(header)) <= 1
+    return aligned and any(map(looks_like_number, rows[0])) and not looks_like_date(" ".join(rows[0]))
 
 
 def _agreeing_rows(lines: list[str], delimiter: str) -> int:
