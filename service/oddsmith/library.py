@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
+from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
 from oddsmith.modeling import comparison, evaluation, sampling, training, validation
 from oddsmith.modeling.model import Model
@@ -22,11 +23,18 @@ def train(table: TableSource, *, limits: Limits | None = None, **options: Any) -
 
 
 def evaluate(
-    model: Models | None, table: TableSource, *, limits: Limits | None = None, **options: Any
+    model: Models | TableSource | None,
+    table: TableSource | None = None,
+    *,
+    limits: Limits | None = None,
+    **options: Any,
 ) -> evaluation.Evaluation:
-    """Evaluate one model or several, or with None the column `scores`, under the options of /evaluate."""
+    """Evaluate one model or several, or given a table alone its column `scores`, under the options of /evaluate."""
+    if table is None and "scores" not in options:
+        raise InvalidInput("no_table", "Give a model and a labelled table, or a table with `target` and `scores`.")
+    models, source = cast("tuple[Models | None, TableSource]", (None, model) if table is None else (model, table))
     parsed = evaluation.EvaluateOptions.parse(options)
-    return evaluation.evaluate(_named(model), read_table(table, parsed, limits or Limits()), parsed)
+    return evaluation.evaluate(_named(models), read_table(source, parsed, limits or Limits()), parsed)
 
 
 def cross_validate(table: TableSource, *, limits: Limits | None = None, **options: Any) -> validation.CrossValidation:

@@ -1,9 +1,11 @@
 """What all options and answers share."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Literal, Self, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from oddsmith.errors import InvalidInput, Place, suggest
@@ -46,38 +48,79 @@ class Options(Answer):
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
         """Validate `given`, in which a null stands for the option's default."""
-        known = cls._names()
+        stated = {name: value for name, value in given.items() if value is not None or name not in _fields(cls)}
         try:
-            return cls.model_validate({k: v for k, v in given.items() if v is not None or k not in known})
+            return cls.model_validate(stated, context=cls)
         except ValidationError as error:
-            detail, places = describe_faults(error)
+            detail, places = describe_faults(error, stated)
             raise InvalidInput("invalid_option", detail, places) from None
-
-    @classmethod
-    def _names(cls) -> list[str]:
-        return [field.alias or name for name, field in cls.model_fields.items()]
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown(cls, given: Any) -> Any:
-        if isinstance(given, dict):
-            for name in given.keys() - cls.model_fields.keys():
-                if name not in cls._names():
-                    message = f"Unknown option '{str(name)[:100]}'.{suggest(str(name), cls._names())}"
-                    raise PydanticCustomError("unknown_option", "{message}", {"message": message})
-        return given
+    def _check_names(cls, given: Any, info: ValidationInfo) -> Any:
+        """Refuse an unknown option, and take a lone name as a list of one."""
+        if not isinstance(given, dict):
+            return given
+        for name in given.keys() - _fields(cls).keys() - cls.model_fields.keys():
+            message = f"Unknown option '{str(name)[:100]}'.{_hint(str(name), cls, info.context or cls)}"
+            raise PydanticCustomError("unknown_option", "{message}", {"message": message})
+        return given | {name: [given[name]] for name in _lists(cls) if isinstance(given.get(name), str)}
 
 
-def describe_faults(error: ValidationError) -> tuple[str, list[Place]]:
+@cache
+def _fields(options: type[Options]) -> dict[str, Any]:
+    return {field.alias or name: field.annotation for name, field in options.model_fields.items()}
+
+
+@cache
+def _lists(options: type[Options]) -> list[str]:
+    def is_list(annotation: Any) -> bool:
+        members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else [annotation]
+        return all(get_origin(member) is list or member is NoneType for member in members)
+
+    return [name for name, annotation in _fields(options).items() if is_list(annotation)]
+
+
+def _hint(name: str, among: type[Options], request: type[Options]) -> str:
+    """Where in the request the name belongs, else the nearest name here, else all the names here."""
+    if among is not request and name in _fields(request):
+        return " It goes at the top level."
+    for option, annotation in _fields(among).items():
+        if relation := _relation(name, annotation):
+            return f" It {relation} `{option}`."
+    return suggest(name, _fields(among)) or f" The options here are {', '.join(sorted(_fields(among)))}."
+
+
+def _relation(name: str, annotation: Any) -> str | None:
+    if get_origin(annotation) is Literal:
+        return "is a value of" if name in get_args(annotation) else None
+    if isinstance(annotation, type) and issubclass(annotation, Options):
+        inner = _fields(annotation)
+        return "goes inside" if name in inner or any(_relation(name, each) for each in inner.values()) else None
+    return next(filter(None, (_relation(name, member) for member in get_args(annotation))), None)
+
+
+def describe_faults(error: ValidationError, given: Any = None) -> tuple[str, list[Place]]:
     """A failed validation as an error's detail and places, with none of the input in them."""
-    places = [_place(fault) for fault in error.errors(include_input=False, include_url=False)]
+    places = [_place(fault, given) for fault in error.errors(include_input=False, include_url=False)]
     return " ".join(f"{place['pointer']}: {place['detail']}".lstrip(": ") for place in places[:3]), places
 
 
-def _place(fault: ErrorDetails) -> Place:
-    pointer = "".join("/" + str(step)[:100].replace("~", "~0").replace("/", "~1") for step in fault["loc"])
-    message = fault["msg"].removeprefix("Value error, ")[:500]
+def _place(fault: ErrorDetails, given: Any) -> Place:
+    steps = fault["loc"] if given is None else _steps_within(given, fault)
+    pointer = "".join("/" + str(step)[:100].replace("~", "~0").replace("/", "~1") for step in steps)
+    message = fault["msg"].removeprefix("Value error, ")[:700]
     return Place(pointer=pointer, detail=message if message.endswith((".", "?")) else f"{message}.")
+
+
+def _steps_within(given: Any, fault: ErrorDetails) -> Iterator[str | int]:
+    """The fault's location, less the names that Pydantic gives to the members of unions."""
+    for depth, step in enumerate(fault["loc"], 1):
+        if step in (given if isinstance(given, Mapping) else range(len(given)) if isinstance(given, list) else ()):
+            given = given[step]
+            yield step
+        elif fault["type"] == "missing" and depth == len(fault["loc"]):
+            yield step
 
 
 class Notice(Answer):

@@ -1,8 +1,8 @@
 """What to learn from a table: the options that /train and /cv share, whatever the estimator."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from oddsmith.modeling.decisions import Decision
 from oddsmith.schemas import Label, Options
@@ -33,6 +33,10 @@ class Select(Options):
     """Columns that stay whatever the criterion says."""
 
 
+def _as_select(given: Any) -> Any:
+    return {"criterion": given} if isinstance(given, str) else given
+
+
 class Recipe(ReadOptions):
     target: str
     """The label column."""
@@ -56,7 +60,8 @@ class Recipe(ReadOptions):
     """By column name: its type, reference level or transform."""
     interactions: list[Annotated[list[str], Field(min_length=2, max_length=4)]] = []
     """Columns to multiply, such as `[["age", "sex"]]`."""
-    select: Select | None = None
+    select: Annotated[Select | None, BeforeValidator(_as_select, Select | Criterion | None)] = None
+    """A criterion, or an object that also gives the direction."""
     decision: Decision | None = None
     """How probabilities become labels. It is stored with the model."""
     standard_errors: Literal["model", "robust"] = "model"

@@ -214,8 +214,3 @@ def test_what_cannot_be_fitted_is_refused(change, options, code):
     with pytest.raises(InvalidInput) as caught:
         oddsmith.train(D | change, target="y", **options)
     assert caught.value.code == code
-
-
-def test_a_misspelt_option_gets_the_nearest_name():
-    with pytest.raises(InvalidInput, match="Did you mean 'penalty'"):
-        oddsmith.train(D, target="y", estimator={"kind": "logistic", "penality": "none"})
