@@ -39,3 +39,10 @@ def test_a_bad_setting_is_named_but_not_shown(monkeypatch):
     with pytest.raises(InvalidInput, match="ODDSMITH_API_KEY: A key needs at least 16") as raised:
         Settings.load()
     assert "hunter2" not in raised.value.detail
+
+
+@pytest.mark.parametrize("file", ["Dockerfile", "docker-compose.yml", "docs/deployment.md"])
+def test_deployment_files_name_only_real_settings(file):
+    named = re.findall(r"ODDSMITH_(\w+)", (Path(__file__).parents[1] / file).read_text())
+    assert named
+    assert {name.lower() for name in named} <= set(Settings.model_fields)

@@ -85,6 +85,9 @@ def _create_tables_and_jobs() -> None:
         sa.Column("position", sa.Integer, primary_key=True),
         sa.Column("content", sa.LargeBinary, nullable=False),
     )
+    if op.get_bind().dialect.name == "postgresql":
+        # Its default compression would take most of the time that storing a table takes.
+        op.execute("ALTER TABLE chunks ALTER COLUMN content SET STORAGE EXTERNAL")
     _create_listed(
         "datasets",
         sa.Column("id", sa.Text, nullable=False, unique=True),

@@ -3,6 +3,7 @@ import io
 import json
 import socket
 
+import polars as pl
 import pytest
 
 from benchmarks.reliability import synthetic
@@ -10,7 +11,8 @@ from benchmarks.reliability.processes import Server, wait_for
 from oddsmith.tables import MEDIA_TYPES, write_table
 from tests.api.answers import problem
 
-FRAME, CSV = synthetic.frame(), synthetic.csv()
+FRAME = synthetic.frame().with_columns(pl.col(pl.Float64).round(6))  # a workbook keeps only 16 digits
+CSV = FRAME.write_csv().encode()
 OPTIONS = {"target": "y", "features": ["x2", "x0"], "estimator": {"kind": "probit"}, "positive": 0, "min_count": 1}
 TEXTS = {name: value if isinstance(value, str) else json.dumps(value) for name, value in OPTIONS.items()}
 JSON = json.dumps({**OPTIONS, "data": FRAME.to_dicts()}).encode()

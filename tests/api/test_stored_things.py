@@ -174,7 +174,7 @@ def test_a_retry_gets_the_first_answer(client, name):
         assert len({(answer.status_code, answer.headers["Location"], answer.text) for answer in answers}) == 1
         assert sum("Idempotent-Replayed" in answer.headers for answer in answers) == 2
         assert problem(send(path, synthetic.csv(seed=1), **options)) == (422, "idempotency_key_reused")
-        assert problem(send(path, **options, positive="0" if path != "/evaluate" else "", decimal="."))[0] == 422
+        assert problem(send(path, **options, decimal=".")) == (422, "idempotency_key_reused")
     assert len(client.get("/models", params={"name": name}).json()["items"]) == 1
 
 

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 from urllib.parse import parse_qsl
 
-from oddsmith.errors import BadRequest, InvalidInput, Place
+from oddsmith.errors import BadRequest, invalid_option
 from oddsmith.schemas import Options
 
 Field = tuple[str, str]
@@ -40,9 +40,9 @@ def options_from(fields: Iterable[Field], schema: type[Options]) -> dict[str, An
 
 def merge_options(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
     for name in first.keys() & second.keys():
-        if first[name] != second[name]:
-            raise _invalid(name, "It has one value in the query string and another in the body. Give it once.")
-    return first | second
+        if second[name] not in (None, first[name]):
+            raise invalid_option(name, f"`{name}` differs between the query string and the body. Give it once.")
+    return second | first
 
 
 @cache
@@ -65,7 +65,7 @@ def _value(name: str, texts: list[str], types: set[str]) -> Any:
     if len(texts) > 1 and "array" in types:
         return [_parse(name, text) if text.startswith(("{", '["')) else text for text in texts]
     if len(set(texts)) > 1:
-        raise _invalid(name, "It is given more than once. Give it once.")
+        raise invalid_option(name, f"`{name}` is given more than once. Give it once.")
     value = _parse(name, texts[0]) if _may_be_json(texts[0], types) else texts[0]
     return [texts[0]] if types - {"null"} == {"array"} and not isinstance(value, list) else value
 
@@ -81,14 +81,9 @@ def _parse(name: str, text: str) -> Any:
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode()  # refuses NaN and lone surrogates
     except (ValueError, RecursionError):
         if text.lstrip().startswith(("{", '["', "['", "[[", "[{")):
-            raise _invalid(name, "It is not valid JSON. Put names and text in double quotes.") from None
+            raise invalid_option(name, f"`{name}` is not valid JSON. Put names and text in double quotes.") from None
         return text
     return value
-
-
-def _invalid(name: str, detail: str) -> InvalidInput:
-    pointer = f"/{name[:100]}"
-    return InvalidInput("invalid_option", f"{pointer}: {detail}", [Place(pointer=pointer, detail=detail)])
 
 
 def _not_utf8() -> BadRequest:

@@ -19,8 +19,8 @@ def read(connection: sa.Connection, id: str, part: Literal["options", "answer"])
     return connection.scalar(sa.select(datasets.c[part]).filter_by(id=id))
 
 
-def remove(connection: sa.Connection, id: str) -> bool:
-    return connection.execute(sa.delete(datasets).filter_by(id=id)).rowcount > 0
+def remove(connection: sa.Connection, id: str) -> None:
+    connection.execute(sa.delete(datasets).filter_by(id=id))
 
 
 def listing(connection: sa.Connection, window: Window) -> Rows:

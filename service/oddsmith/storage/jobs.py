@@ -35,8 +35,8 @@ def end(connection: sa.Connection, id: str, status: str, **values: Any) -> bool:
     return ended
 
 
-def remove(connection: sa.Connection, id: str) -> bool:
-    return connection.execute(sa.delete(jobs).filter_by(id=id)).rowcount > 0
+def remove(connection: sa.Connection, id: str) -> None:
+    connection.execute(sa.delete(jobs).filter_by(id=id))
 
 
 def remove_ended_before(connection: sa.Connection, moment: datetime) -> None:
