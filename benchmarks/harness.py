@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-SECONDS_PER_CONTENDER = 3.0
+SECONDS_PER_CONTENDER = 1.0
 MIN_RUNS = 3
-SLOW_SECONDS = 10.0
+SLOW_SECONDS = 3.0
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from oddsmith.modeling.faults import dropped_for, out_of_range
 from oddsmith.stats.arrays import Flags, Floats, Indices
 from oddsmith.stats.collinearity import varying_columns
 from oddsmith.stats.design import Category, Design
+from oddsmith.stats.threads import in_shares
 from oddsmith.tables.columns import Dropped, Feature, Values
 
 FEW_LEVELS = 6
@@ -78,7 +79,9 @@ def learn_terms(examples: Examples, equations: int = 1) -> Terms:
     effects = effect_spans(encodings, interactions)
     _check_size(examples, encodings, effects, equations)
 
-    parts = [_own_terms(encoding, column, examples.weights) for encoding, column in zip(encodings, values, strict=True)]
+    # Only imputing takes time here.
+    cells = examples.columns.rows * any(encoding.indicator for encoding in encodings)
+    parts = in_shares(lambda at: _own_terms(encodings[at], values[at], examples.weights), range(len(values)), cells)
     parts += [_joint_terms([parts[at] for at in effect], [encodings[at] for at in effect]) for effect in interactions]
     dense: list[NDArray[Any]] = []
     categories: list[Category] = []

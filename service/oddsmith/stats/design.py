@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csc_array
 
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
-from oddsmith.stats.threads import in_threads, thread_count
+from oddsmith.stats.threads import in_threads, take_rows, thread_count
 
-BLOCK_CELLS = 400_000
+BLOCK_CELLS = 520_000
 MIN_BLOCK_ROWS = 2048
 MAX_BLOCK_ROWS = 32_768
 PROBE_ROWS = 100
@@ -54,14 +55,10 @@ class Design:
         for flat in np.flatnonzero(unit == 0):
             unit[flat] = float(dense[flat].max()) - float(dense[flat].min()) or 1.0
 
-        def moments(block: Block) -> tuple[Floats, Floats]:
-            weighted = block.weigh(block.dense)
-            return weighted.sum(axis=1), np.vecdot(weighted, block.dense)
-
         rough = cls(dense, shift, unit, categories, rows, weights)
         if rows * len(dense) <= MAX_RESIDENT_CELLS:
             rough = rough.in_memory()
-        first, second = replace(rough, categories=[]).sweep(moments)
+        first, second = replace(rough, categories=[]).sweep(Block.moments)
         mean = first[1:] / first[0]
         deviation = np.sqrt(np.maximum(second[1:] / first[0] - mean**2, 0))
         deviation[deviation == 0] = 1
@@ -139,7 +136,7 @@ class Design:
         if self.resident is not None:
             resident, count = self.resident.take(rows, axis=1), len(self.dense)
             return Design(list(resident[1:]), np.zeros(count), np.ones(count), categories, len(rows), weights, resident)
-        dense = [column.take(rows) for column in self.dense]
+        dense = take_rows(self.dense, rows)
         taken = Design(dense, self.center, self.scale, categories, len(rows), weights)
         return taken.in_memory() if len(rows) * len(dense) <= MAX_RESIDENT_CELLS else taken
 
@@ -231,6 +228,19 @@ def _probe(dense: list[NDArray[Any]], rows: int) -> Floats:
     return np.array([column[chosen] for column in dense], np.float64).reshape(len(dense), len(range(rows)[chosen]))
 
 
+def _sum_by_code(categories: list[tuple[Indices, int]], values: Floats) -> list[Floats]:
+    """For each (codes, number of codes), the rows of `values` summed by code. Unlike bincount, this frees the GIL."""
+    if not categories:
+        return []
+    edges = list(accumulate((size for _, size in categories), initial=0))
+    marks = np.empty((len(values), len(categories)), np.int32)
+    for (codes, _), start, column in zip(categories, edges, marks.T, strict=False):
+        np.add(codes, start, out=column, casting="unsafe")
+    starts = np.arange(0, marks.size + 1, len(categories), dtype=np.int32)
+    indicators = csc_array((np.ones(marks.size), marks.ravel(), starts), (edges[-1], len(values)))
+    return np.split(indicators @ values, edges[1:-1])
+
+
 def _sums(each: Iterable[Sequence[Any]]) -> list[Any]:
     parts = iter(each)
     totals = list(next(parts))
@@ -301,6 +311,15 @@ class Block:
         )
         return np.hstack([product, *levels])
 
+    def moments(self) -> tuple[Floats, Floats]:
+        """The weighted sum of each dense column, and of its squares."""
+        weights, columns = self.weigh(np.ones(self.size)), self._raw if self.design.is_tame else None
+        if columns is None:
+            return self.dense @ weights, np.vecdot(self.weigh(self.dense), self.dense)
+        center, scale = np.append(0, self.design.center), np.append(1, self.design.scale)
+        sums, squares = columns @ weights, np.vecdot(self.weigh(columns), columns)
+        return (sums - center * sums[0]) / scale, (squares - center * (2 * sums - center * sums[0])) / scale**2
+
     def grams(self, weights: Floats) -> Floats:
         """X'WX for each row of `weights`, none of which is negative."""
         return self.design.unpack(self.packed_grams(weights))
@@ -324,14 +343,14 @@ class Block:
                 filled = 0
 
     def _count_levels(self, weights: Floats) -> Floats:
-        weighted = np.multiply(self.dense, weights, out=self._scratch)
         sizes = [category.width + 1 for category in self.design.categories]
         categories = list(zip(self._codes, sizes, strict=True))
-        parts = [np.bincount(codes, column, size)[1:] for column in weighted for codes, size in categories]
-        for (codes, size), (other_codes, other_size) in combinations(categories, 2):
-            counts = np.bincount(codes * other_size + other_codes, weights, size * other_size)
-            parts.append(counts.reshape(size, other_size)[1:, 1:].ravel())
-        return np.concatenate(parts)
+        weighted = np.multiply(self.dense.T, weights[:, None], out=self._scratch.reshape(self.size, -1))
+        by_level = _sum_by_code(categories, weighted)
+        pairs = list(combinations(categories, 2))
+        by_pair = _sum_by_code([(a * columns + b, rows * columns) for (a, rows), (b, columns) in pairs], weights)
+        tables = (sums.reshape(a[1], b[1])[1:, 1:] for sums, (a, b) in zip(by_pair, pairs, strict=True))
+        return np.concatenate([np.vstack([sums[1:] for sums in by_level]).T, *tables], axis=None)
 
     def matrix(self) -> Floats:
         """These rows of X written out, one column to a row of the result."""

@@ -127,7 +127,7 @@ def minimize(
         information: Information | None = None
         if confirm and size * min(rate, 1) * max(1, objective.hessian_cost) < tolerance:
             information = "observed" if point.information == "expected" else "expected"
-        elif cheap or _is_stale(metric.age, objective.hessian_cost, size / tolerance, rate):
+        elif (cheap and confirm) or _is_stale(metric.age, objective.hessian_cost, size / tolerance, rate):
             information = "observed"
         reached = line_search(objective, point, step, information)
         if reached is None:

@@ -9,12 +9,15 @@ from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_THREADS = 16
+MIN_SHARED_CELLS = 200_000
 
 
 def thread_count() -> int:
@@ -64,3 +67,15 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
     with single_threaded_blas(), ThreadPoolExecutor(thread_count()) as pool:
         futures = [pool.submit(copy_context().run, work, item) for item in items]
         return [future.result() for future in futures]
+
+
+def in_shares(work: Callable[[Item], Result], items: Sequence[Item], cells_each: int) -> list[Result]:
+    """As `in_threads`, for many small items: each thread gets one run of them, and little work gets no thread."""
+    shares = thread_count() if len(items) * cells_each >= MIN_SHARED_CELLS else 1
+    runs = [items[len(items) * share // shares : len(items) * (share + 1) // shares] for share in range(shares)]
+    return [result for results in in_threads(lambda run: list(map(work, run)), runs) for result in results]
+
+
+def take_rows(columns: Sequence[NDArray[Any]], rows: NDArray[np.intp]) -> list[NDArray[Any]]:
+    """Scattered rows wait on memory, so threads help."""
+    return in_shares(lambda column: column.take(rows), columns, len(rows) if len(rows) > 2000 else 0)
