@@ -14,6 +14,7 @@ from oddsmith.stats.arrays import Floats, Indices, Integers, spread
 from oddsmith.stats.digests import digest_columns
 from oddsmith.stats.drift import bin_sizes, decile_bins
 from oddsmith.stats.leakage import names_classes, splits_classes
+from oddsmith.stats.threads import take_rows
 from oddsmith.tables import recode
 from oddsmith.tables.columns import MISSING, UNSEEN, Columns, Feature, Values
 
@@ -103,7 +104,8 @@ def learn_baseline(examples: Examples, features: list[Feature]) -> tuple[Baselin
     rows = columns.rows
     if rows > SAMPLE_ROWS:
         sample = spread(rows, SAMPLE_ROWS)
-        columns, labels, weights = columns.take(sample), labels[sample], _take(weights, sample)
+        columns = Columns(columns.features, take_rows(columns.values, sample), len(sample))
+        labels, weights = labels[sample], _take(weights, sample)
     binned = [_bin_column(*each, weights) for each in zip(features, digests, columns.values, strict=True)]
     baseline = Baseline(rows=rows, labels=labels_digest, weights=weights_digest, columns=binned)
     return baseline, _leakage(columns, binned, labels, examples.recipe.target)
