@@ -66,7 +66,9 @@ def _load(
         raise InvalidInput("unreadable_table", detail) from None
     # Cells that share a dictionary's long string are small until they are read one by one.
     if footprint.rows * footprint.size > limits.max_expanded_bytes:
-        check_expanded(sum(_text_bytes(series.alias("")) for series in frame.get_columns()), limits)
+        check_expanded(
+            sum(_text_bytes(each.alias("")) for each in frame.get_columns() if not each.dtype.is_numeric()), limits
+        )
     return frame
 
 
