@@ -238,7 +238,7 @@ def _sum_by_code(categories: list[tuple[Indices, int]], values: Floats) -> list[
         np.add(codes, start, out=column, casting="unsafe")
     starts = np.arange(0, marks.size + 1, len(categories), dtype=np.int32)
     indicators = csc_array((np.ones(marks.size), marks.ravel(), starts), (edges[-1], len(values)))
-    return np.split(indicators @ values, edges[1:-1])
+    return np.split(np.asarray(indicators @ values), edges[1:-1])
 
 
 def _sums(each: Iterable[Sequence[Any]]) -> list[Any]:
