@@ -28,8 +28,8 @@ def ours(table: pl.DataFrame, **options) -> Contender:
 
 def scikit_learn(matrix, y, weights=None, solvers=("newton-cholesky", "lbfgs"), **options) -> dict[str, Contender]:
     def contender(solver):
-        tolerance = 1e-6 if solver == "newton-cholesky" else 1e-8
-        settings = {"C": np.inf, "solver": solver, "tol": tolerance, "max_iter": 5000} | options
+        tolerance, iterations = (1e-6, 100) if solver == "newton-cholesky" else (1e-8, 5000)
+        settings = {"C": np.inf, "solver": solver, "tol": tolerance, "max_iter": iterations} | options
         return Contender(
             lambda: LogisticRegression(**settings).fit(matrix, y, weights),
             lambda fit: fit.predict_proba(matrix[:COMPARED_ROWS])[:, -1],

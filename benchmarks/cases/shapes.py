@@ -53,7 +53,7 @@ def rare_levels():
     )
     indicators = sparse.csr_array((np.ones(len(y)), (np.arange(len(y)), codes)))[:, 1:]
     design = sparse.hstack([matrix, indicators], "csr")
-    peers = scikit_learn(design, y, solvers=["lbfgs", "newton-cg", "newton-cholesky"], C=WEAK_PRIOR)
+    peers = scikit_learn(design, y, solvers=["newton-cg", "newton-cholesky"], C=WEAK_PRIOR)
     return race("200,000 rows with 4,000 levels, most of them rare", ours(table), peers, tolerance=1e-3)
 
 

@@ -13,7 +13,7 @@ from scipy.sparse import csc_array
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
 from oddsmith.stats.threads import in_threads, take_rows, thread_count
 
-BLOCK_CELLS = 520_000
+BLOCK_CELLS = 800_000
 MIN_BLOCK_ROWS = 2048
 MAX_BLOCK_ROWS = 32_768
 PROBE_ROWS = 100
