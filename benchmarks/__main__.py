@@ -58,7 +58,7 @@ def run(name: str, patterns: list[str]) -> Iterator[str]:
 def write(section: str, text: str) -> None:
     """Replace what stands between a section's two markers on the performance page."""
     marked = re.compile(rf"(?<=<!-- {section} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    page, count = marked.subn(lambda _: text + "\n", PAGE.read_text())
+    page, count = marked.subn(lambda _: text + "\n", PAGE.read_text(), count=1)
     if count != 1:
         raise SystemExit(f"{PAGE} has no section '{section}'")
     PAGE.write_text(page)

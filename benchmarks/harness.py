@@ -11,9 +11,7 @@ from typing import Any
 
 import numpy as np
 
-SECONDS_PER_CONTENDER = 1.0
-MIN_RUNS = 3
-SLOW_SECONDS = 3.0
+RUNS_WITHIN_SECONDS = {1.0: 200, 2.5: 4, 5.5: 3, 8.0: 2}
 
 
 @dataclass(frozen=True)
@@ -31,14 +29,14 @@ class Outcome:
     note: str = ""
 
 
+def _runs_wanted(spent: float) -> int:
+    return next((runs for seconds, runs in RUNS_WITHIN_SECONDS.items() if spent < seconds), 1)
+
+
 def best_time(work: Callable[[], Any]) -> tuple[float, Any]:
     """The least of several timings, and the answer. Very slow work is run once."""
     timings: list[float] = []
-    while (
-        not timings
-        or (sum(timings) < SLOW_SECONDS and len(timings) < MIN_RUNS)
-        or (sum(timings) < SECONDS_PER_CONTENDER and len(timings) < 200)
-    ):
+    while len(timings) < _runs_wanted(sum(timings)):
         if not timings or timings[-1] > 0.05:
             gc.collect()
             time.sleep(0.1)  # lets the last contender's spinning BLAS threads go to sleep

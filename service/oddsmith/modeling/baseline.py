@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from oddsmith.modeling.examples import Examples, is_missing
 from oddsmith.modeling.stored import Stored, require
 from oddsmith.schemas import Label, Notice, label_text
-from oddsmith.stats.arrays import Floats, Indices, Integers, spread
+from oddsmith.stats.arrays import Floats, Indices, Integers, class_totals, spread
 from oddsmith.stats.digests import digest_columns
 from oddsmith.stats.drift import bin_sizes, decile_bins
 from oddsmith.stats.leakage import names_classes, splits_classes
@@ -124,7 +124,7 @@ def _digests(columns: list[Values], labels: Integers) -> list[str]:
 
 
 def _digest_labels(labels: Integers, classes: list[Label]) -> str:
-    counts = zip(map(label_text, classes), np.bincount(labels, minlength=len(classes)).tolist(), strict=True)
+    counts = zip(map(label_text, classes), map(int, class_totals(labels, None, len(classes))), strict=True)
     return sha256(repr(list(counts)).encode()).hexdigest()[:16]
 
 

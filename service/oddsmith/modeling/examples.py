@@ -11,7 +11,7 @@ from oddsmith.errors import InvalidInput, invalid_option
 from oddsmith.limits import Limits
 from oddsmith.modeling.recipe import Recipe
 from oddsmith.schemas import Label, RowCounts
-from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
+from oddsmith.stats.arrays import Flags, Floats, Indices, Integers, class_totals
 from oddsmith.tables import Table, find_label, infer_features, read_labels, read_numbers, read_target
 from oddsmith.tables.columns import MISSING, Columns, Dropped, Values
 
@@ -47,7 +47,7 @@ class Examples:
 
     @cached_property
     def class_weights(self) -> Floats:
-        return np.bincount(self.labels + 1, self.weights, len(self.classes) + 1)[1:].astype(np.float64)
+        return class_totals(self.labels, self.weights, len(self.classes))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Names for the arrays that the core passes around."""
+"""The arrays that the core passes around: their names, and the ways that all of it looks over rows."""
 
 from typing import Any
 
@@ -22,3 +22,10 @@ def spread(rows: int, count: int) -> Indices:
     jitter = steps * 0.6180339887498949 % 1
     chosen = ((steps + jitter) * (rows / count)).astype(np.intp)
     return chosen[np.diff(chosen, prepend=-1) > 0]
+
+
+def class_totals(labels: Integers, weights: Floats | None, classes: int) -> Floats:
+    """The weight of each class. A label of -1 counts for none."""
+    if weights is None and classes <= 4:  # bincount stalls on so few bins
+        return np.array([np.count_nonzero(labels == label) for label in range(classes)], np.float64)
+    return np.bincount(labels + 1, weights, classes + 1)[1:].astype(np.float64)

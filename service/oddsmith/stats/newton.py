@@ -180,8 +180,8 @@ def runs_away(objective: Objective, point: Point, step: Floats, exact: Curvature
 
 
 def _is_stale(age: int, cost: float, distance: float, rate: float) -> bool:
-    """Buy a new Hessian once going without has cost as much, unless the end is nearer than that."""
-    return age >= cost and (rate >= 0.99 or log(max(distance, 1)) / -log(rate) > cost + 2)
+    """Buy a new Hessian once going without has cost half as much, unless the end is nearer than that."""
+    return 2 * age >= cost and (rate >= 0.99 or log(max(distance, 1)) / -log(rate) > cost + 2)
 
 
 def _finish(

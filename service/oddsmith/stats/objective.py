@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
+from oddsmith.stats.arrays import Flags, Floats, Indices, Integers, class_totals
 from oddsmith.stats.curvature import NO_SPAN, Curvature
 from oddsmith.stats.design import Block, Design
 from oddsmith.stats.likelihoods import Likelihood
@@ -66,12 +66,12 @@ class Objective:
     @cached_property
     def shares(self) -> Floats:
         """Each class's share of the weight."""
-        return np.bincount(self.labels, self.design.weights, self.likelihood.equations + 1) / self.design.total_weight
+        return class_totals(self.labels, self.design.weights, self.likelihood.equations + 1) / self.design.total_weight
 
     @cached_property
     def sample(self) -> Self | None:
         """A likeness on far fewer rows, weighted up to the whole, where the table is large enough to gain by one."""
-        chosen = subsample(self.design, self.labels)
+        chosen = subsample(self.design, self.labels, self.shares)
         return None if chosen is None else self.take(*chosen)
 
     @cached_property

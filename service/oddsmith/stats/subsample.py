@@ -11,7 +11,7 @@ MIN_ROWS_PER_COLUMN = 25
 ROWS_PER_LEVEL = 50
 
 
-def subsample(design: Design, labels: Integers) -> tuple[Indices, Floats] | None:
+def subsample(design: Design, labels: Integers, shares: Floats) -> tuple[Indices, Floats] | None:
     """Rows, and the weights that scale them up to the whole; None where the whole is about as quick to fit."""
     dense = 1 + len(design.dense)
     wanted = min(max(ROWS_PER_COLUMN * dense, 16_000), design.rows // 6)
@@ -20,18 +20,16 @@ def subsample(design: Design, labels: Integers) -> tuple[Indices, Floats] | None
 
     # Each class gets an equal part of the sample, and heavy rows come in more often.
     weights = design.weights
-    class_weights = np.bincount(labels, weights)
-    rates = (wanted / len(class_weights) / class_weights)[labels]
-    if weights is not None:
-        rates *= weights
+    by_class = wanted / len(shares) / shares / design.total_weight
+    rates = by_class.astype(np.float32)[labels] if weights is None else by_class[labels] * weights
     for codes, width in design.categories:
         np.maximum(rates, (ROWS_PER_LEVEL / np.maximum(np.bincount(codes, minlength=width + 1), 1))[codes], out=rates)
     rows = np.flatnonzero(np.random.default_rng(0).random(design.rows, np.float32) < rates)
     if len(rows) > design.rows // 3:
         return None
-    scaled = (1 if weights is None else weights[rows]) / np.minimum(rates[rows], 1)
+    scaled = (1 if weights is None else weights[rows]) / np.minimum(rates[rows], 1, dtype=np.float64)
     # Matching each level's total removes most of the error in a Hessian of many levels.
     for category, span in zip(design.categories, design.spans, strict=True):
-        shares, codes = np.append(1 - design.means[span].sum(), design.means[span]), category.codes[rows]
-        scaled *= np.maximum(shares[codes], 1e-12) * design.total_weight / np.bincount(codes, scaled)[codes]
+        totals, codes = np.append(1 - design.means[span].sum(), design.means[span]), category.codes[rows]
+        scaled *= np.maximum(totals[codes], 1e-12) * design.total_weight / np.bincount(codes, scaled)[codes]
     return rows, scaled

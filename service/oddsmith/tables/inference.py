@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -33,6 +34,7 @@ _TO_KEEP = "Name it in `features` to keep it."
 _LABEL_SUFFIX = re.compile("st|nd|rd|th|[A-Z]")
 _MASKED_DIGITS = re.compile("xx+|XX+")
 _NO_OPTIONS = ColumnOptions()
+_THREADED_ROWS = 200_000
 _SAMPLE = 64
 _FEW_LEVELS = 12
 _MANY_LEVELS = 50
@@ -69,9 +71,14 @@ def infer_features(
     features, values, dropped = [], [], []
     names = [table.find(name) for name in names]
     table.join_chunks(names)
-    for name in names:
+
+    def infer(name: str) -> Column | Dropped:
         options = overrides.get(name, _NO_OPTIONS)
-        column = _infer(table, name, options, keep=chosen or options.type is not None)
+        return _infer(table, name, options, keep=chosen or options.type is not None)
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        columns = list((pool.map if table.rows >= _THREADED_ROWS else map)(infer, names))
+    for column in columns:
         if isinstance(column, Dropped):
             dropped.append(column)
         elif uninformative := _uninformative(*column):
