@@ -18,6 +18,7 @@ TOLERANCE = 1e-8
 LARGE_TABLE_TOLERANCE = 4e-7
 """On the step from the last Hessian. That step is then taken, so this bounds the error of standard errors alone."""
 ROUNDING_FLOOR = 1e-5
+LEAST_GAIN = 1e-10
 SAMPLE_TOLERANCE = 2e-2
 
 
@@ -117,8 +118,15 @@ def minimize(
             metric = Metric(objective, objective.curvature(point.hessian, point))
         step = metric.step(point)
         size = step_size(step, point.beta)
-        stalled = exact and (is_rounding(size, last_exact_size) or (patient and _dithers(point, step, last_step)))
-        if (size <= tolerance or stalled) and (exact or not confirm):
+        if exact and confirm:
+            # Beside an outlier's huge coefficient a step can look short, and still gain something.
+            spent = abs(_promised_change(objective, point, step)) <= LEAST_GAIN * point.value
+        else:
+            spent = not confirm
+        stalled = exact and (
+            is_rounding(size, last_exact_size) or (patient and _is_idle(objective, point, step, last_step))
+        )
+        if spent and (size <= tolerance or stalled):
             return _finish(objective, point, step, metric.curvature, trace, confirm)
         if not patient and runs_away(objective, point, step, metric.curvature if exact else None):
             break
@@ -150,16 +158,26 @@ def is_rounding(size: float, last_size: float) -> bool:
     return 0.9 * last_size < size < ROUNDING_FLOOR
 
 
-def _dithers(point: Point, step: Floats, last_step: Floats) -> bool:
-    """Whether steps go to and fro along a direction too flat for the arithmetic to tell its points apart."""
-    return bool(-point.gradient @ step < 1e-15 * point.value and step @ last_step < -0.25 * (last_step @ last_step))
+def _is_idle(objective: Objective, point: Point, step: Floats, last_step: Floats) -> bool:
+    """Whether steps only wander along a direction too flat for the arithmetic to tell its points apart."""
+    # Between two nearly equal columns a lasso can go on moving weight, and change no prediction.
+    if objective.lasso is not None and step @ point.formed_hessian @ step < 1e-18 * point.value:
+        return True
+    flat = abs(_promised_change(objective, point, step)) < 1e-15 * point.value
+    return flat and bool(step @ last_step < -0.25 * (last_step @ last_step))
+
+
+def _promised_change(objective: Objective, point: Point, step: Floats) -> float:
+    """The change in the objective, to first order."""
+    change = float(point.gradient @ step)
+    if objective.lasso is not None:
+        change += float(objective.lasso @ (np.abs(point.beta + step) - np.abs(point.beta)))
+    return change
 
 
 def line_search(objective: Objective, point: Point, step: Floats, information: Information | None) -> Point | None:
     """The first point along the step that is enough of an improvement, if there is one."""
-    promised = float(point.gradient @ step)
-    if objective.lasso is not None:
-        promised += float(objective.lasso @ (np.abs(point.beta + step) - np.abs(point.beta)))
+    promised = _promised_change(objective, point, step)
     length = min(1.0, 1e4 / max(step_size(step, point.beta), 1e-300))
     rounding = 1e-12 * abs(point.value)
     for attempt in range(40):

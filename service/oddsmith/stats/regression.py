@@ -61,19 +61,22 @@ def maximum_likelihood(objective: Objective, solver: Solver) -> Solution:
         if _is_certain(solution := solver(objective, solution.beta)):
             return solution
     _prove_separation(objective, solution, np.ones(objective.design.width, bool))
-    return solution if solution.converged else solver(objective, solution.beta)
+    solution = solution if solution.converged else solver(objective, solution.beta)
+    if _is_flawless(objective, solution):  # by a margin too thin for the program's tolerance
+        raise Separated(_leading_columns(objective, solution.beta, 0.2))
+    return solution
 
 
 def penalized_optimum(objective: Objective, solver: Solver) -> Solution:
     return on_working_set(objective, objective.origin(), solver) if wants_working_set(objective) else solver(objective)
 
 
-def least_loss(objective: Objective, start: tuple[Floats, Floats] | None = None) -> float:
+def least_loss(objective: Objective, start: tuple[Floats, Floats] | None = None, *, has_minimum: bool) -> float:
     """The infimum of the loss, which exists under separation too. `start` is coefficients and a Hessian near it."""
     if start is None:
-        solution = newton(objective, patient=False)
+        solution = newton(objective, patient=has_minimum)
     else:
-        solution = minimize(objective, *start, tolerance=1e-6, patient=False)
+        solution = minimize(objective, *start, tolerance=1e-6, patient=has_minimum)
     return 0.0 if _is_flawless(objective, solution) and not solution.converged else solution.loss
 
 
@@ -81,7 +84,7 @@ def null_loss(objective: Objective) -> float:
     """The loss with intercepts alone."""
     if objective.offset is None:
         return float(-objective.design.total_weight * objective.shares @ np.log(objective.shares))
-    return least_loss(replace(objective, penalty=None).select(np.arange(objective.design.width) == 0))
+    return least_loss(replace(objective, penalty=None).select(np.arange(objective.design.width) == 0), has_minimum=True)
 
 
 def _is_certain(solution: Solution) -> bool:

@@ -153,3 +153,11 @@ def test_nested_models_are_tested_and_others_refused():
     for reason, rival in rivals.items():
         with pytest.raises(InvalidInput, match=reason):
             oddsmith.compare([small, rival])
+
+
+def test_an_outlier_on_the_right_side_changes_no_likelihood_ratio():
+    table = mixed()[["a", "b", "y"]]
+    side = int(glm("y ~ a", table).params["a"] > 0)
+    tables = [table, pd.concat([table, pd.DataFrame({"a": [1e11], "b": [1.0], "y": [side]})])]
+    plain, extreme = (oddsmith.train(each, target="y", include="likelihood_ratio").summary for each in tables)
+    assert extreme.column_tests[1].lr_statistic == approx(plain.column_tests[1].lr_statistic)

@@ -3,6 +3,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pytest import approx
 from scipy import integrate, special, stats
 from sklearn.linear_model import LogisticRegression
@@ -37,6 +39,32 @@ def test_shrinkage_matches_scikit_learn(kind, ratio, table):
     assert model.summary.fit.log_likelihood == approx(np.log(own).sum(), rel=1e-10)
 
 
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(st.integers(0, 2**32 - 1), st.sampled_from(list(LINKS)), st.sampled_from([0.1, 1, 4]))
+def test_lasso_on_rare_events_meets_its_optimality_conditions(seed, kind, strength):
+    random = np.random.default_rng(seed)
+    matrix = (random.random((40, 4)) < 0.15) * 1.0
+    matrix[:4] = np.eye(4)
+    y = (random.logistic(size=40) < matrix @ [4, 3, 0, -2] - 2.5) * 1
+    y[:2] = 0, 1
+    table = pd.DataFrame(matrix).add_prefix("x").assign(y=y)
+    intercept, *slopes = by_term(train(table, kind, penalty={"kind": "l1", "strength": strength})).values()
+    link, slopes = LINKS[kind](), np.array(slopes)
+    eta = intercept + matrix @ slopes
+    p = link.inverse(eta).clip(1e-14, 1 - 1e-14)
+    score = (y - p) * link.inverse_deriv(eta) / (p * (1 - p)) @ matrix / matrix.std(axis=0)
+    assert score[slopes != 0] == approx(strength * np.sign(slopes[slopes != 0]), abs=1e-5)
+    assert (np.abs(score) <= strength + 1e-5).all()
+
+
+def test_a_lasso_that_overshoots_and_turns_back_goes_on_to_its_optimum():
+    cells = [("a", 1)] * 3 + [("b", 0)] * 6 + [("b", 1)] + [("c", 0)] * 4 + [("d", 0)] * 14 + [("d", 1)] * 2
+    table = pd.DataFrame(cells, columns=["level", "y"])
+    model, design = train(table, penalty={"kind": "l1", "strength": 1}), one_hot(table)
+    score = (table.y - probabilities(model, table)) @ design / design.std(ddof=0)
+    assert score.to_numpy() == approx([-1, -1, -1])
+
+
 def test_softmax_lasso_meets_its_optimality_conditions():
     table = mixed(classes=4)
     model, design = train(table, "softmax", penalty={"kind": "l1", "strength": 5}), one_hot(table)
@@ -47,10 +75,12 @@ def test_softmax_lasso_meets_its_optimality_conditions():
     assert 0 < np.abs(score[slopes == 0]).max() <= 5
 
 
-def test_lasso_takes_duplicated_columns():
+@pytest.mark.parametrize("difference", [0, 1e-12, 1e-11, 1e-10, 1e-9])
+def test_lasso_takes_duplicated_columns(difference):
     table = mixed()
-    single, double = (train(each, penalty={"kind": "l1", "strength": 2}) for each in (table, table.assign(c=table.a)))
-    assert probabilities(double, table.assign(c=table.a)) == approx(probabilities(single, table))
+    twin = table.a * (1 + difference * np.random.default_rng(1).normal(size=len(table)))
+    single, double = (train(each, penalty={"kind": "l1", "strength": 2}) for each in (table, table.assign(c=twin)))
+    assert probabilities(double, table.assign(c=twin)) == approx(probabilities(single, table))
 
 
 @pytest.mark.parametrize("kind", ["l1", "l2", "elastic_net"])

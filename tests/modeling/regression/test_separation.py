@@ -105,3 +105,11 @@ def test_separation_is_found_among_many_columns(quasi):
     random = np.random.default_rng(3)
     table = oblique(6000, quasi) | {f"x{at}": random.normal(size=6000) for at in range(70)}
     assert warned(oddsmith.train(table, target="y"))["separation"] == ["a", "b"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_very_thin_margin_is_still_separation(seed):
+    a = np.random.default_rng(seed).normal(size=40)
+    y = np.arange(40) % 2
+    b = -a + np.where(np.arange(40) < 30, 1e-10, 1) * (2 * y - 1)
+    assert warned(oddsmith.train({"a": a, "b": b, "y": y}, target="y"))["separation"] == ["a", "b"]

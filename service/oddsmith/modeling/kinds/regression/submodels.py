@@ -29,7 +29,8 @@ class Submodels:
         self._problem = problem
         self._fitted: dict[Effects, tuple[float, int]] = {}
         # Where the whole has a maximum and no redundant column, so has each part, and the whole says about where.
-        plain = full.penalty == "none" and full.objective.design is problem.objective.design
+        self._has_maximum = full.penalty == "none"
+        plain = self._has_maximum and full.objective.design is problem.objective.design
         self._full = full.solution if plain else None
 
     def columns(self, effects: Effects) -> Flags:
@@ -43,7 +44,8 @@ class Submodels:
             columns = self.columns(effects)
             part = self._problem.select(columns)
             objective = part.objective if self._full else identify(part.objective, part.terms.order)[0]
-            self._fitted[effects] = least_loss(objective, self._start(columns)), objective.size
+            loss = least_loss(objective, self._start(columns), has_minimum=self._has_maximum)
+            self._fitted[effects] = loss, objective.size
         return self._fitted[effects]
 
     def _start(self, columns: Flags) -> tuple[Floats, Floats] | None:
