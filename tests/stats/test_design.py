@@ -29,10 +29,10 @@ def test_products_equal_those_of_the_written_out_matrix(rows, weightings, reside
     design = design if resident else replace(design, resident=None)
     random = np.random.default_rng(0)
     beta, values = random.normal(size=(2, design.width)), random.random((weightings, rows))
-    transposed, grams = design.sweep(lambda b: (b.transposed(values[:, b.rows]), b.grams(values[:, b.rows])))
+    transposed, grams = design.sweep(lambda b: (b.transposed(values[:, b.rows]), b.packed_grams(values[:, b.rows])))
     np.testing.assert_allclose(design.linear(beta), beta @ matrix.T, atol=1e-8)
     np.testing.assert_allclose(transposed, values @ matrix, atol=1e-5)
-    np.testing.assert_allclose(grams[-1], matrix.T @ (values[-1][:, None] * matrix), atol=1e-5)
+    np.testing.assert_allclose(design.unpack(grams)[-1], matrix.T @ (values[-1][:, None] * matrix), atol=1e-5)
 
 
 def test_eliminating_the_widest_category_first_changes_no_answer():

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 import numpy as np
 from pydantic import Field, model_validator
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import InvalidInput, invalid_option
 from oddsmith.modeling.option_types import SHARE_TOLERANCE, ByLabel, Share, Shares, one_message
 from oddsmith.schemas import Label, Options, omitted
 from oddsmith.stats.arrays import Flags, Floats, Indices
@@ -211,4 +211,4 @@ def _population(given: PopulationPrior | None, classes: list[Label], positive: i
 
 
 def _misfit(option: str, detail: str) -> InvalidInput:
-    return InvalidInput("invalid_option", detail, [Place(pointer=f"/decision/{option}")])
+    return invalid_option(f"decision/{option}", detail)

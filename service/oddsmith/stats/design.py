@@ -320,12 +320,8 @@ class Block:
         sums, squares = columns @ weights, np.vecdot(self.weigh(columns), columns)
         return (sums - center * sums[0]) / scale, (squares - center * (2 * sums - center * sums[0])) / scale**2
 
-    def grams(self, weights: Floats) -> Floats:
-        """X'WX for each row of `weights`, none of which is negative."""
-        return self.design.unpack(self.packed_grams(weights))
-
     def packed_grams(self, weights: Floats) -> Floats:
-        """The same, less the zeros within each category. These can be summed before `Design.unpack`."""
+        """X'WX for each row of `weights`, none of which is negative. They are summed, then `Design.unpack`ed."""
         if len(weights) < MANY_WEIGHTINGS:
             weighted = (np.multiply(self.dense, root, out=self._scratch) for root in np.sqrt(weights))
             packed = np.array([(each @ each.T).ravel() for each in weighted])

@@ -118,11 +118,8 @@ def minimize(
             metric = Metric(objective, objective.curvature(point.hessian, point))
         step = metric.step(point)
         size = step_size(step, point.beta)
-        if exact and confirm:
-            # Beside an outlier's huge coefficient a step can look short, and still gain something.
-            spent = abs(_promised_change(objective, point, step)) <= LEAST_GAIN * point.value
-        else:
-            spent = not confirm
+        # Beside an outlier's huge coefficient a step can look short, and still gain something.
+        spent = not confirm or (exact and abs(_promised_change(objective, point, step)) <= LEAST_GAIN * point.value)
         stalled = exact and (
             is_rounding(size, last_exact_size) or (patient and _is_idle(objective, point, step, last_step))
         )

@@ -4,7 +4,7 @@ import io
 
 import polars as pl
 
-from oddsmith.errors import InvalidInput, Place, UnsupportedMedia
+from oddsmith.errors import UnsupportedMedia, invalid_option
 from oddsmith.tables.payload import Format
 from oddsmith.tables.table import POLARS_FAILURES
 
@@ -18,7 +18,7 @@ def write_table(frame: pl.DataFrame, format: Format) -> bytes:
         _write(frame, format, file)
     except POLARS_FAILURES:
         detail = f"A kept column has a type that {format} cannot hold. Take it out of `keep`, or ask for Arrow."
-        raise InvalidInput("invalid_option", detail, [Place(pointer="/keep")]) from None
+        raise invalid_option("keep", detail) from None
     return file.getvalue()
 
 

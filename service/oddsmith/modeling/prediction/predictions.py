@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from msgspec import UNSET
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import invalid_option
 from oddsmith.modeling.decisions import Decision
 from oddsmith.modeling.model import Model
 from oddsmith.modeling.prediction.remarks import Remarks
@@ -88,7 +88,7 @@ class Predictions:
             if self.kept is None:
                 raise
             detail = f"A column in `keep` has values that {format} cannot hold, such as a date out of range. Use Arrow."
-            raise InvalidInput("invalid_option", detail, [Place(pointer="/keep")]) from None
+            raise invalid_option("keep", detail) from None
 
     def to_json(self, model: str) -> bytes:
         """The `PredictionList`, for the version `model`. A figure that is not finite is null."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import invalid_option
 from oddsmith.modeling.decisions import choose_decision, of_class
 from oddsmith.modeling.fitting import row_blocks
 from oddsmith.modeling.model import Model
@@ -175,7 +175,7 @@ def _against(model: Model, options: PredictOptions) -> int | None:
     position = find_label(options.against, model.summary.classes, "against")
     if position == model.positive:
         detail = "`against` names the positive class, which is the one explained. Name another class."
-        raise InvalidInput("invalid_option", detail, [Place(pointer="/against")])
+        raise invalid_option("against", detail)
     return position
 
 
