@@ -22,7 +22,7 @@ from oddsmith.errors import InvalidInput
 from oddsmith.operations.tasks import Task
 from oddsmith.schemas import Options
 from oddsmith.tables import Payload, format_of, split_json
-from oddsmith.tables.payload import all_bytes
+from oddsmith.tables.formats.payload import all_bytes
 
 # Scanning JSON holds the GIL, so a body is split on the event loop, in a thread or in a child, by its size.
 SPLIT_INLINE_BYTES = 64 * 1024

@@ -24,7 +24,7 @@ from oddsmith.operations.datasets import check_one_source, open_table
 from oddsmith.operations.schemas import PredictRequest
 from oddsmith.operations.tasks import Task
 from oddsmith.tables import MEDIA_TYPES, Format, Payload, format_of, read_table
-from oddsmith.tables.payload import size_of
+from oddsmith.tables.formats.payload import size_of
 
 IN_PROCESS_BYTES = 8 * 1024**2
 """A larger table goes to a child process, where it cannot hold the GIL or take the server down for lack of memory."""

@@ -20,7 +20,7 @@ from oddsmith.operations.schemas import REQUESTS, Kind
 from oddsmith.operations.tasks import Compute
 from oddsmith.operations.uploads import IN_MEMORY_BYTES
 from oddsmith.operations.work import Work, perform
-from oddsmith.tables.payload import size_of
+from oddsmith.tables.formats.payload import size_of
 
 JOB_KINDS = ("train", "evaluate", "cv")
 MAX_KEY_LENGTH = 255

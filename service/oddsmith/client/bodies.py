@@ -18,7 +18,7 @@ from oddsmith.limits import Limits
 from oddsmith.operations.schemas import DatasetIdentity
 from oddsmith.progress import Progress
 from oddsmith.tables import MEDIA_TYPES, Payload, Table, TableSource, file_payload, read_table, write_table
-from oddsmith.tables.payload import opened, size_of
+from oddsmith.tables.formats.payload import opened, size_of
 from oddsmith.tables.table import Cells
 
 Source = TableSource | DatasetIdentity | None

@@ -19,7 +19,7 @@ from oddsmith.storage import datasets, jobs, uploads
 from oddsmith.storage.database import lock
 from oddsmith.storage.schema import now
 from oddsmith.tables import Payload, ReadOptions
-from oddsmith.tables.payload import size_of
+from oddsmith.tables.formats.payload import size_of
 
 
 def add_dataset(connection: Connection, options: Mapping[str, Any], table: Payload, profile: Result) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from oddsmith.errors import InvalidInput
 from oddsmith.storage import replies
 from oddsmith.storage.database import lock
 from oddsmith.tables import Payload
-from oddsmith.tables.payload import opened
+from oddsmith.tables.formats.payload import opened
 
 
 class Reply(NamedTuple):

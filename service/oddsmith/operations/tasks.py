@@ -26,7 +26,7 @@ from oddsmith.operations.schemas import (
 from oddsmith.progress import Progress, unwatched
 from oddsmith.schemas import Answer
 from oddsmith.tables import Format, Payload, ReadOptions, Table, profile, read_table, split_json, write_table
-from oddsmith.tables.payload import all_bytes
+from oddsmith.tables.formats.payload import all_bytes
 
 HEADLINE_METRICS = ("log_loss", "accuracy", "roc_auc")
 

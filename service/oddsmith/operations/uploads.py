@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from oddsmith.storage import uploads
 from oddsmith.tables import Payload
-from oddsmith.tables.payload import opened, size_of
+from oddsmith.tables.formats.payload import opened, size_of
 
 IN_MEMORY_BYTES = 1024**2
 """The size past which a table is kept in a file."""

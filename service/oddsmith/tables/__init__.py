@@ -1,19 +1,19 @@
 """Bytes to typed columns."""
 
 from oddsmith.tables.columns import MISSING, POOLED, UNSEEN, Columns, ColumnType, Dropped, Feature, Rows, Values
-from oddsmith.tables.dates import date_text
+from oddsmith.tables.formats.json_tables import split_json
+from oddsmith.tables.formats.payload import MEDIA_TYPES, Format, Payload, format_of, gunzip
+from oddsmith.tables.formats.reading import TableSource, file_payload, read_table
+from oddsmith.tables.formats.writing import write_table
 from oddsmith.tables.inference import infer_features, read_column, read_numbers
-from oddsmith.tables.json_tables import split_json
-from oddsmith.tables.labels import LabelIndex, read_labels
 from oddsmith.tables.levels import level_codes, recode, settle_levels
 from oddsmith.tables.options import ColumnOptions, ReadOptions
-from oddsmith.tables.payload import MEDIA_TYPES, Format, Payload, format_of, gunzip
 from oddsmith.tables.profiles import ColumnProfile, profile
-from oddsmith.tables.reading import TableSource, file_payload, read_table
 from oddsmith.tables.replay import read_features
 from oddsmith.tables.table import Table
 from oddsmith.tables.targets import find_label, read_classes, read_target
-from oddsmith.tables.writing import write_table
+from oddsmith.tables.types.dates import date_text
+from oddsmith.tables.types.labels import LabelIndex, read_labels
 
 __all__ = [
     "MEDIA_TYPES",

@@ -9,7 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddsmith.schemas import Label
-from oddsmith.tables.cells import (
+from oddsmith.tables.columns import MISSING, Columns, ColumnType, Dropped, Feature, Mask, Values
+from oddsmith.tables.options import ColumnOptions
+from oddsmith.tables.table import Table
+from oddsmith.tables.types.cells import (
     MISSING_MARKERS,
     Fault,
     Reading,
@@ -21,12 +24,9 @@ from oddsmith.tables.cells import (
     setting,
     trimmed,
 )
-from oddsmith.tables.columns import MISSING, Columns, ColumnType, Dropped, Feature, Mask, Values
-from oddsmith.tables.dates import looks_like_date, parse_dates
-from oddsmith.tables.labels import ZERO_PADDED, Encoded, encode, read_labels, settle_labels
-from oddsmith.tables.numbers import looks_like_number, parse_numbers
-from oddsmith.tables.options import ColumnOptions
-from oddsmith.tables.table import Table
+from oddsmith.tables.types.dates import looks_like_date, parse_dates
+from oddsmith.tables.types.labels import ZERO_PADDED, Encoded, encode, read_labels, settle_labels
+from oddsmith.tables.types.numbers import looks_like_number, parse_numbers
 
 Column = tuple[Feature, Values]
 

@@ -5,10 +5,10 @@ import numpy as np
 from oddsmith.errors import InvalidInput
 from oddsmith.schemas import Answer, Label, omitted
 from oddsmith.tables.columns import ColumnType, Dropped, Feature, Values
-from oddsmith.tables.dates import date_text
 from oddsmith.tables.inference import infer_features, read_column
 from oddsmith.tables.options import ColumnOptions
 from oddsmith.tables.table import Table
+from oddsmith.tables.types.dates import date_text
 
 MAX_LISTED_LEVELS = 50
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from oddsmith.errors import InvalidInput, Place, suggest
-from oddsmith.tables.cells import Fault, Reading, nested_faults, refuse_faults, scalars
 from oddsmith.tables.columns import MISSING, POOLED, Columns, Feature, Values
-from oddsmith.tables.dates import parse_dates
-from oddsmith.tables.labels import LabelIndex, encode
 from oddsmith.tables.levels import level_codes
-from oddsmith.tables.numbers import parse_numbers
 from oddsmith.tables.table import Table, quote
+from oddsmith.tables.types.cells import Fault, Reading, nested_faults, refuse_faults, scalars
+from oddsmith.tables.types.dates import parse_dates
+from oddsmith.tables.types.labels import LabelIndex, encode
+from oddsmith.tables.types.numbers import parse_numbers
 
 
 def read_features(

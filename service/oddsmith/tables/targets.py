@@ -4,12 +4,12 @@ import numpy as np
 
 from oddsmith.errors import InvalidInput, Place, suggest
 from oddsmith.schemas import Label, label_text
-from oddsmith.tables.cells import MISSING_MARKERS, Fault, refuse_faults, setting
 from oddsmith.tables.columns import UNSEEN, Codes
-from oddsmith.tables.labels import Encoded, LabelIndex, number_in, read_cells, read_labels
-from oddsmith.tables.numbers import looks_like_number
 from oddsmith.tables.options import ColumnOptions
 from oddsmith.tables.table import Table, empty_table, quote, quote_all, tidy
+from oddsmith.tables.types.cells import MISSING_MARKERS, Fault, refuse_faults, setting
+from oddsmith.tables.types.labels import Encoded, LabelIndex, number_in, read_cells, read_labels
+from oddsmith.tables.types.numbers import looks_like_number
 
 _FEW_CELLS = 4
 

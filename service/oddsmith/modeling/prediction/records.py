@@ -17,7 +17,7 @@ from oddsmith.limits import Limits
 from oddsmith.stats.arrays import Floats
 from oddsmith.tables import MISSING, Feature, Rows, level_codes
 from oddsmith.tables.columns import Codes
-from oddsmith.tables.json_tables import count_keys
+from oddsmith.tables.formats.json_tables import count_keys
 from oddsmith.tables.table import fold
 
 EPOCH = date(1970, 1, 1).toordinal()

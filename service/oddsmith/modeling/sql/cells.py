@@ -6,7 +6,7 @@ from oddsmith.modeling.model import Model
 from oddsmith.modeling.sql.dialects import Dialect
 from oddsmith.modeling.sql.syntax import LINE, Steps, case, identifier
 from oddsmith.tables import MISSING, POOLED, UNSEEN, Feature, level_codes
-from oddsmith.tables.cells import MISSING_MARKERS
+from oddsmith.tables.types.cells import MISSING_MARKERS
 
 ROW = "source"
 

@@ -14,9 +14,9 @@ import polars as pl
 from oddsmith.errors import InvalidInput, Place, suggest
 from oddsmith.limits import Limits
 from oddsmith.schemas import Notice
-from oddsmith.tables.layout import TOP_ROWS, find_header, note_title, top_rows, without_margins
+from oddsmith.tables.formats.layout import TOP_ROWS, find_header, note_title, top_rows, without_margins
+from oddsmith.tables.formats.payload import Content, Payload, all_bytes, opened
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.payload import Content, Payload, all_bytes, opened
 from oddsmith.tables.table import Cells, Table, assemble, check_expanded, check_size, fold, quote, quote_all
 
 _BLOCK_BYTES = 1 << 22

@@ -15,13 +15,22 @@ from numpy.typing import NDArray
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.limits import Limits
-from oddsmith.tables.cells import MISSING_MARKERS, mask
-from oddsmith.tables.dialect import Dialect, sniff, split_rows
-from oddsmith.tables.layout import keep_rows, note_title, without_margins
-from oddsmith.tables.numbers import MAYBE_THOUSANDS, looks_like_number
+from oddsmith.tables.formats.dialect import Dialect, sniff, split_rows
+from oddsmith.tables.formats.layout import keep_rows, note_title, without_margins
+from oddsmith.tables.formats.payload import (
+    Content,
+    Payload,
+    all_bytes,
+    as_utf8,
+    first_bytes,
+    opened,
+    size_of,
+    wrong_encoding,
+)
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.payload import Content, Payload, all_bytes, as_utf8, first_bytes, opened, size_of, wrong_encoding
 from oddsmith.tables.table import POLARS_FAILURES, Cells, Table, assemble, check_size
+from oddsmith.tables.types.cells import MISSING_MARKERS, mask
+from oddsmith.tables.types.numbers import MAYBE_THOUSANDS, looks_like_number
 
 _BLOCK_BYTES = 1 << 18
 _SMALL_BYTES = 1 << 14

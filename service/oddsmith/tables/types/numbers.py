@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from oddsmith.tables.cells import PLAIN, Fault, Reading, found, mask, nested_faults, scalars, setting, trimmed
 from oddsmith.tables.columns import DecimalMark, Mask, Spelling, Values
 from oddsmith.tables.table import Cells, Table
+from oddsmith.tables.types.cells import PLAIN, Fault, Reading, found, mask, nested_faults, scalars, setting, trimmed
 
 MAYBE_THOUSANDS = re.compile(r"\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")
 

@@ -8,12 +8,12 @@ import polars as pl
 
 from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
-from oddsmith.tables.cells import is_dictionary
-from oddsmith.tables.footprint import ARROW_FILE_MAGIC, Footprint, arrow_footprint, parquet_footprint
-from oddsmith.tables.frames import from_polars
+from oddsmith.tables.formats.footprint import ARROW_FILE_MAGIC, Footprint, arrow_footprint, parquet_footprint
+from oddsmith.tables.formats.frames import from_polars
+from oddsmith.tables.formats.payload import Content, Payload, first_bytes, opened, size_of
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.payload import Content, Payload, first_bytes, opened, size_of
 from oddsmith.tables.table import POLARS_FAILURES, Table, check_expanded, check_size
+from oddsmith.tables.types.cells import is_dictionary
 
 _DAMAGE = (
     *POLARS_FAILURES,

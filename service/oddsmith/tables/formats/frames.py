@@ -16,9 +16,9 @@ import polars as pl
 from oddsmith.errors import InvalidInput, Place, TooLarge
 from oddsmith.limits import Limits
 from oddsmith.schemas import label_text
-from oddsmith.tables.numbers import MAYBE_THOUSANDS
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import Cells, Table, assemble, check_size, fold, quote
+from oddsmith.tables.types.numbers import MAYBE_THOUSANDS
 
 _ABSENT = object()
 _FEW_CELLS = 5_000_000

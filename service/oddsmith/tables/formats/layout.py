@@ -12,11 +12,11 @@ import polars as pl
 
 from oddsmith.errors import InvalidInput
 from oddsmith.schemas import Notice
-from oddsmith.tables.cells import MISSING_MARKERS, PLAIN, mask
 from oddsmith.tables.columns import Mask
-from oddsmith.tables.numbers import looks_like_number, parse_numbers
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import Table, empty_table
+from oddsmith.tables.types.cells import MISSING_MARKERS, PLAIN, mask
+from oddsmith.tables.types.numbers import looks_like_number, parse_numbers
 
 TOP_ROWS = 60
 """How many rows, from any stated header on, are enough to tell a file's layout."""

@@ -5,7 +5,7 @@ import io
 import polars as pl
 
 from oddsmith.errors import UnsupportedMedia, invalid_option
-from oddsmith.tables.payload import Format
+from oddsmith.tables.formats.payload import Format
 from oddsmith.tables.table import POLARS_FAILURES
 
 _FORMULA = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"

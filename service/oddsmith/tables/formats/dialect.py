@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 from oddsmith.errors import TooLarge
 from oddsmith.limits import Limits
-from oddsmith.tables.dates import looks_like_date
-from oddsmith.tables.layout import find_header, top_rows
-from oddsmith.tables.numbers import looks_like_number
+from oddsmith.tables.formats.layout import find_header, top_rows
+from oddsmith.tables.formats.payload import Content, first_bytes, wrong_encoding
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.payload import Content, first_bytes, wrong_encoding
 from oddsmith.tables.table import check_size
+from oddsmith.tables.types.dates import looks_like_date
+from oddsmith.tables.types.numbers import looks_like_number
 
 if TYPE_CHECKING:
     from _csv import Reader

@@ -12,9 +12,9 @@ import numpy as np
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.limits import Limits
-from oddsmith.tables.frames import from_mapping, from_records
+from oddsmith.tables.formats.frames import from_mapping, from_records
+from oddsmith.tables.formats.payload import Payload, all_bytes, as_utf8, wrong_encoding
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.payload import Payload, all_bytes, as_utf8, wrong_encoding
 from oddsmith.tables.table import Table, check_size, empty_table, repeated_name
 
 _MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])

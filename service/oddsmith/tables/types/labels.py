@@ -13,7 +13,10 @@ import polars as pl
 
 from oddsmith.errors import InvalidInput
 from oddsmith.schemas import Label, label_text
-from oddsmith.tables.cells import (
+from oddsmith.tables.columns import MISSING, UNSEEN, Codes, Mask
+from oddsmith.tables.options import ColumnOptions
+from oddsmith.tables.table import Table, quote, tidy
+from oddsmith.tables.types.cells import (
     MISSING_MARKERS,
     Fault,
     distinct,
@@ -23,9 +26,6 @@ from oddsmith.tables.cells import (
     scalars,
     setting,
 )
-from oddsmith.tables.columns import MISSING, UNSEEN, Codes, Mask
-from oddsmith.tables.options import ColumnOptions
-from oddsmith.tables.table import Table, quote, tidy
 
 ZERO_PADDED = re.compile(r"0[0-9]+")
 

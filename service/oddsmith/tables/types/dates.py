@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 
 from oddsmith.errors import InvalidInput, Place
-from oddsmith.tables.cells import (
+from oddsmith.tables.columns import DateOrder, Mask, Spelling, Values
+from oddsmith.tables.table import POLARS_FAILURES, Table, quote
+from oddsmith.tables.types.cells import (
     MICROSECONDS_A_DAY,
     Fault,
     Reading,
@@ -21,8 +23,6 @@ from oddsmith.tables.cells import (
     setting,
     trimmed,
 )
-from oddsmith.tables.columns import DateOrder, Mask, Spelling, Values
-from oddsmith.tables.table import POLARS_FAILURES, Table, quote
 
 _SET_ORDER = 'Set `date_order` to "dmy", "mdy" or "ymd"'
 _YEAR_1000 = -354_285

@@ -11,14 +11,14 @@ import polars as pl
 
 from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
-from oddsmith.tables.columnar import read_arrow, read_parquet
-from oddsmith.tables.delimited import read_delimited
-from oddsmith.tables.frames import from_mapping, from_pandas, from_polars, from_records
-from oddsmith.tables.json_tables import read_json
+from oddsmith.tables.formats.columnar import read_arrow, read_parquet
+from oddsmith.tables.formats.delimited import read_delimited
+from oddsmith.tables.formats.frames import from_mapping, from_pandas, from_polars, from_records
+from oddsmith.tables.formats.json_tables import read_json
+from oddsmith.tables.formats.payload import Format, Payload, first_bytes, format_of, gunzip
+from oddsmith.tables.formats.workbook import read_workbook
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.payload import Format, Payload, first_bytes, format_of, gunzip
 from oddsmith.tables.table import Table, quote
-from oddsmith.tables.workbook import read_workbook
 
 
 @runtime_checkable
