@@ -79,6 +79,18 @@ class Unavailable(OddsmithError):
     status = 503
 
 
+class TableWarning(UserWarning):
+    """What an answer's `warnings` would say, from a call that returns a bare frame or bytes."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
 def invalid_option(path: str, detail: str) -> InvalidInput:
     """The error for a well-formed option, such as `estimator/solver`, that does not fit the table or the others."""
     return InvalidInput("invalid_option", detail, [Place(pointer=f"/{path}")])

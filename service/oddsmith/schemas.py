@@ -1,6 +1,7 @@
 """What all options and answers share."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Self, Union, get_args, get_origin
@@ -8,7 +9,7 @@ from typing import Any, Literal, Self, Union, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from oddsmith.errors import InvalidInput, Place, suggest
+from oddsmith.errors import InvalidInput, Place, TableWarning, suggest
 
 Label = bool | int | float | str
 """A class or a level, in the type that it was trained with."""
@@ -28,7 +29,7 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 def omitted(default: Any = None, **constraints: Any) -> Any:
     """A field that answers leave out while it has its default."""
     # Pydantic would deep-copy a list for every instance, which a table of many columns notices.
-    made = {"default_factory": default.copy} if isinstance(default, list) else {"default": default}
+    made = {"default_factory": default.copy} if isinstance(default, list | dict) else {"default": default}
     return Field(**made, exclude_if=lambda value: value == default, **constraints)
 
 
@@ -129,6 +130,12 @@ class Notice(Answer):
     code: str
     message: str
     columns: list[str] = []
+
+
+def warn_caller(notices: Iterable[Notice]) -> None:
+    """Issue each as a Python warning, at the line that called the function that calls this one."""
+    for notice in notices:
+        warnings.warn(TableWarning(notice.code, notice.message), stacklevel=3)
 
 
 class RowCounts(Answer):

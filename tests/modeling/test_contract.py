@@ -174,8 +174,8 @@ def test_contributions_sum_to_the_log_odds_and_average_zero_or_are_refused(case)
 
 
 @over(PLAIN)
-def test_a_table_with_no_useful_column_gives_the_class_shares(case):
-    table = case.table().select("y", constant=1.5)
+def test_a_model_of_no_features_gives_the_class_shares(case):
+    table = case.table().select("y")
     shares = table["y"].value_counts(normalize=True).sort("y")["proportion"]
     smoothed = case.estimator["kind"] in ("counting", "bayesian_logistic")
     model = Model.from_json(case.train(table).to_json())
@@ -195,7 +195,8 @@ def test_a_shortcut_to_out_of_fold_answers_equals_refitting(case, scheme):
         if (held := fitting.hold_out(options.estimator, examples, folds)) is None:
             assert rows is table or case not in PLAIN or case.estimator["kind"] == "bayesian_logistic"
             continue
-        assert held.done.mean() >= 0.75
+        # Besides row 0's, the folds that hold the first and the last date are left to a refit.
+        assert np.count_nonzero(~held.done) <= max(3, len(held.done) // 4)
         for fold in np.flatnonzero(held.done)[:3]:
             fitted = fitting.fit(options.estimator, examples.take(np.flatnonzero(folds != fold)))
             refitted = fitting.score_examples(fitted, examples.take(np.flatnonzero(folds == fold)))

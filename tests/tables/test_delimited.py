@@ -118,8 +118,8 @@ def test_the_header_is_found(content, names):
 
 
 def test_a_file_with_no_header_is_told_so():
-    assert "add a row of names" in refusal(text("39,Private,No\n50,State,Yes\n").find, "income").detail
-    assert "add a header" in refusal(text, "0,0,No\n1,0,Yes\n").detail
+    for content in ("39,Private,No\n50,State,Yes\n", "0,0,No\n1,0,Yes\n"):
+        assert "set `header_row` to 0" in refusal(text, content).detail
 
 
 def test_one_column_may_have_decimal_commas():

@@ -42,7 +42,7 @@ from tests.tables.support import (
 )
 
 NAMES = ["age", "*", "^a.*$", "été", "a b", 'q"', "a,b", "a;b", "2020", "data", "columns", "x^2", "=1", "literal"]
-LEVELS = ["NA", "None", "Zürich", "a, b", 'say "hi"', "two\nlines", "x;y", "東京", "null", "=A1", "b|c"]
+LEVELS = ["N/A", "None", "Zürich", "a, b", 'say "hi"', "two\nlines", "x;y", "東京", "null", "=A1", "b|c"]
 CELLS = {
     "integer": st.integers(-(10**9), 10**9),
     "float": st.floats(-1e12, 1e12)
@@ -152,10 +152,10 @@ def test_a_date_at_infinity_is_refused():
     assert refusal(read, table).places == [{"row": 2, "column": "x"}]
 
 
-def test_pandas_categoricals_are_categories_with_sorted_levels():
+def test_pandas_categoricals_are_categories_in_their_declared_order():
     frame = pd.DataFrame({"g": pd.Categorical(["b", None, "a"], ["z", "b", "a"]), "grade": pd.Categorical([10, 2, 10])})
     columns, _ = infer(read_table(frame))
-    assert [feature.levels for feature in columns.features] == [["a", "b"], [2, 10]]
+    assert [feature.levels for feature in columns.features] == [["b", "a"], [2, 10]]
     assert decoded(columns) == {"g": ["b", None, "a"], "grade": [10, 2, 10]}
 
 
@@ -168,7 +168,7 @@ def test_a_dictionary_has_only_the_levels_that_its_cells_use():
         }
     )
     columns, _ = infer(read_table(frame))
-    assert [feature.levels for feature in columns.features] == [["a", "b"], ["1", "2"], []]
+    assert [feature.levels for feature in columns.features] == [["b", "a"], ["1", "2"], []]
     assert decoded(columns) == {"g": ["b", None, "a"], "grade": ["1", "2", "1"], "dose": [1.5, None, 2]}
 
 
@@ -197,7 +197,7 @@ def test_python_values_of_any_make():
 
 @pytest.mark.parametrize("make", [pl.DataFrame, pd.DataFrame])
 def test_floats_in_a_frame_are_not_copied(make):
-    frame = make({"a": np.arange(100.0), "b": np.arange(100.0) ** 2})
+    frame = make({"a": np.arange(100.0) / 2, "b": np.arange(100.0) ** 2})
     assert np.shares_memory(infer(read_table(frame))[0].values[1], frame["b"].to_numpy())
 
 
@@ -243,8 +243,11 @@ def test_a_repeated_name_is_refused(source):
     assert refusal(read_table, source).code == "duplicate_column"
 
 
-def test_a_repeated_name_in_arrow_makes_polars_panic_and_is_refused():
-    assert "repeats a column's name" in refusal(read_table, Payload(to_arrow(pa.table([[1], [2]], ["a", "a"])))).detail
+def test_a_repeated_name_in_arrow_is_refused():
+    assert (
+        "more than one column named 'a'"
+        in refusal(read_table, Payload(to_arrow(pa.table([[1], [2]], ["a", "a"])))).detail
+    )
 
 
 def test_bare_nan_is_missing_but_text_is_left_alone():

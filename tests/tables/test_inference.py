@@ -252,7 +252,7 @@ class TestColumnsLeftOut:
 
 def test_weights_and_scores_must_be_numbers():
     table = read_table({"w": ["1", 2.5], "g": ["a", "b"], "b": [True, False]})
-    assert read_numbers(table, "W").tolist() == [1, 2.5]
+    assert read_numbers(table, "W")[1].tolist() == [1, 2.5]
     assert refusal(read_numbers, table, "g").code == refusal(read_numbers, table, "b").code == "unreadable_cell"
 
 

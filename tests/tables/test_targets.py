@@ -21,7 +21,7 @@ from tests.tables.support import one_column, refusal, text
     ],
 )
 def test_labels_keep_their_type_and_are_sorted(table, classes):
-    found, codes = read_target(table, "x")
+    found, codes, _ = read_target(table, "x")
     assert (repr(found), codes.tolist()) == (repr(classes), [1, 0, -1, 0])
 
 
@@ -49,10 +49,10 @@ def test_a_repeated_header_is_not_a_class():
 
 
 def test_a_rare_missing_marker_is_not_taken_for_a_class():
-    table = one_column(["No", "Yes"] * 10 + ["NA"])
+    table = one_column(["No", "Yes"] * 10 + ["?"])
     error = refusal(read_target, table, "x")
     assert (error.code, error.places) == ("ambiguous_cell", [{"row": 21, "column": "x"}])
-    assert read_target(table, "x", ColumnOptions(type="category"))[0] == ["NA", "No", "Yes"]
+    assert read_target(table, "x", ColumnOptions(type="category"))[0] == ["?", "No", "Yes"]
     assert read_target(one_column(["EU", "NA", "Asia"] * 10), "x")[0] == ["Asia", "EU", "NA"]
     assert read_target(one_column(["Mild", "Severe"] * 10 + ["None"]), "x")[0] == ["Mild", "None", "Severe"]
 

@@ -1,6 +1,7 @@
 """Options that arrive as text, in a query string or a form, given the types that they would have in JSON."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -77,13 +78,15 @@ def _may_be_json(text: str, types: set[str]) -> bool:
 def _parse(name: str, text: str) -> Any:
     """The text as JSON or, where it is not meant as JSON, as it is: a column may be named `[kg]`."""
     try:
+        # NaN and infinity are read, for the option's own validation to refuse.
         value = json.loads(text)
-        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()  # refuses NaN and lone surrogates
+        json.dumps(value, ensure_ascii=False).encode()  # refuses lone surrogates
     except (ValueError, RecursionError):
         if text.lstrip().startswith(("{", '["', "['", "[[", "[{")):
             raise invalid_option(name, f"`{name}` is not valid JSON. Put names and text in double quotes.") from None
         return text
-    return value
+    # By itself, the word may be a column's name.
+    return text if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _not_utf8() -> BadRequest:

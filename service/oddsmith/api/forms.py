@@ -62,9 +62,12 @@ async def predict_form(request: Request, services: ServicesDep) -> Response:
     scoring: Scoring = request.app.state.scoring
     with scoring.place(dict(request.scope["headers"])):
         async with read_request(services, request.scope, request.receive, PredictRequest) as (options, table):
-            version, tally, content = await predict_table(scoring, options, table, "csv")
-    scoring.count(version, tally)
-    return Response(content, headers=attachment(f"{version.replace(':', '-')}-predictions.csv"), media_type="text/csv")
+            answered = await predict_table(scoring, options, table, "csv")
+    scoring.count(answered.version, answered.tally)
+    download = attachment(f"{answered.version.replace(':', '-')}-predictions.csv")
+    response = Response(answered.content, headers=download, media_type="text/csv")
+    response.raw_headers += answered.headers
+    return response
 
 
 @router.post("/alias")

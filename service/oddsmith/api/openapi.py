@@ -68,6 +68,7 @@ def table_body(model: type[Options], example: Mapping[str, Any], data: Any = exa
         "application/json": {"schema": schema, "example": example},
         "multipart/form-data": {"schema": form},
         **{media_type: {"schema": FILE} for format, media_type in MEDIA_TYPES.items() if format != "json"},
+        "application/octet-stream": {"schema": FILE},
     }
     # As one parameter, or two dozen boxes would come before the body in the explorer.
     query = {

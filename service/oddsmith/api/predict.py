@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from oddsmith.api.bodies import read_request
 from oddsmith.api.gateway import FastRoute
 from oddsmith.api.openapi import FILE, table_body
 from oddsmith.api.routes.parameters import Ref
-from oddsmith.api.scoring import JSON, Scoring, Served, send_answer
+from oddsmith.api.scoring import JSON, Header, Scoring, Served, send_answer
 from oddsmith.api.services import Services, ServicesDep
 from oddsmith.errors import TooLarge
 from oddsmith.limits import Limits
@@ -23,6 +24,7 @@ from oddsmith.modeling.prediction import PredictionList, Predictions, PredictOpt
 from oddsmith.operations.datasets import check_one_source, open_table
 from oddsmith.operations.schemas import PredictRequest
 from oddsmith.operations.tasks import Task
+from oddsmith.schemas import Notice
 from oddsmith.tables import MEDIA_TYPES, Format, Payload, format_of, read_table
 from oddsmith.tables.formats.payload import size_of
 
@@ -31,6 +33,9 @@ IN_PROCESS_BYTES = 8 * 1024**2
 MODEL_MEMBER = re.compile(rb'"model"\s*:\s*"([\w.:@-]+)"')
 """A guess at the model, which says how to decode the body. Decoding then proves it."""
 JSON_TYPES = frozenset({JSON, JSON + b"; charset=utf-8", JSON + b";charset=utf-8", JSON + b"; charset=UTF-8"})
+MAX_HEADER_WARNINGS = 20
+MAX_HEADER_BYTES = 3000
+"""By default nginx takes 4 KB for all of an answer's headers."""
 QUALITY = re.compile(r";\s*q=([01](?:\.[0-9]*)?)")
 TABLE_ANSWERS = [media_type for format, media_type in MEDIA_TYPES.items() if format not in ("json", "xlsx")]
 
@@ -63,10 +68,30 @@ class Answered(NamedTuple):
     version: str
     tally: Tally
     content: bytes
+    warnings: Sequence[Notice]
 
     @classmethod
     def of(cls, predictions: Predictions, version: str, format: Format) -> "Answered":
-        return cls(version, predictions.tally, predictions.to_bytes(version, format))
+        return cls(version, predictions.tally, predictions.to_bytes(version, format), predictions.warnings)
+
+    @property
+    def headers(self) -> list[Header]:
+        """A table has no place for the warnings, so they go beside it."""
+        headers = [(b"oddsmith-model", self.version.encode())]
+        if self.warnings:
+            headers.append((b"oddsmith-warnings", _warnings_header(self.warnings)))
+        return headers
+
+
+def _warnings_header(warnings: Sequence[Notice]) -> bytes:
+    """As many as fit, as JSON in ASCII."""
+    listed = [warning.model_dump() for warning in warnings[:MAX_HEADER_WARNINGS]]
+    while listed and len(json.dumps(listed)) > MAX_HEADER_BYTES:
+        listed.pop()
+    if len(listed) < len(warnings):
+        message = f"There are {len(warnings) - len(listed):,} more warnings. An answer in JSON lists them all."
+        listed.append(Notice(code="more_warnings", message=message).model_dump())
+    return json.dumps(listed).encode()
 
 
 async def _handle(scoring: Scoring, scope: Scope, receive: Receive, send: Send) -> None:
@@ -82,9 +107,8 @@ async def _handle(scoring: Scoring, scope: Scope, receive: Receive, send: Send) 
         with scoring.place(headers):
             async with read_request(scoring.services, scope, receive, PredictRequest, received) as (given, payload):
                 answered = await predict_table(scoring, given, payload, format)
-    version, tally, content = answered
-    scoring.count(version, tally)
-    await send_answer(send, content, _content_type(format), (b"oddsmith-model", version.encode()))
+    scoring.count(answered.version, answered.tally)
+    await send_answer(send, answered.content, _content_type(format), *answered.headers)
 
 
 async def _predict_records(scoring: Scoring, body: bytes, format: Format) -> Answered | None:
@@ -124,7 +148,9 @@ def _open_and_answer(
         models = {served.version: served.model.to_json()}
         task = Task.of("predict", payload, limits, {"options": options, "format": format}, models)
         outcome = services.children.compute(task, services.settings.max_request_seconds)
-        return Answered(served.version, Tally(*json.loads(outcome.value)), payload.content.read_bytes())
+        tally, warnings = json.loads(outcome.value)
+        notices = list(map(Notice.model_validate, warnings))
+        return Answered(served.version, Tally(*tally), payload.content.read_bytes(), notices)
 
 
 def _answer(served: Served, payload: Payload, options: PredictOptions, limits: Limits, format: Format) -> Answered:

@@ -75,8 +75,8 @@ def as_columns(tensors: list[Tensor], inputs: list[Feature]) -> dict[str, Cells]
 
 
 def as_rows(tensors: list[Tensor], inputs: list[Feature]) -> Rows | None:
-    """The short way, for a model of numbers alone and tensors of finite or missing numbers."""
-    if not inputs or any(feature.type != "number" for feature in inputs):
+    """The short way, for a model of numbers alone with no codes, and tensors of finite or missing numbers."""
+    if not inputs or any(feature.type != "number" or feature.missing_values for feature in inputs):
         return None
     if _is_matrix(tensors, inputs):
         parts = [tensors[0].cells]

@@ -32,6 +32,7 @@ from oddsmith.operations.store import Store
 from oddsmith.operations.tasks import compute
 from oddsmith.operations.work import Work, perform
 from oddsmith.progress import Progress
+from oddsmith.schemas import warn_caller
 from oddsmith.tables import Format, Payload, read_table
 
 EVERY_ITEM = 10**9
@@ -62,6 +63,7 @@ class LocalStore:
         with datasets.open_table(self._store, {**options, "model": model}, table) as (given, source):
             request = PredictRequest.parse(given)
             predictions = predict(fitted, read_table(source, request, self._store.limits), request)
+            warn_caller(predictions.warnings)
             return predictions.to_bytes(version, format)
 
     def sample(self, model: str, **options: Any) -> pl.DataFrame:

@@ -17,6 +17,12 @@ def _references(texts: list[str]) -> Iterator[Setting]:
         yield ["columns", column, "reference"], level
 
 
+def _levels(texts: list[str]) -> Iterator[Setting]:
+    for text in texts:
+        column, levels = pair(text, "--levels COLUMN=A,B")
+        yield ["columns", column, "levels"], names([levels])
+
+
 def _interactions(texts: list[str]) -> list[Any]:
     return [term.split(":") if isinstance(term, str) else term for term in names(texts)]
 
@@ -48,10 +54,11 @@ READING = (
     value("--encoding NAME", "Of a text file, such as cp1252. By default UTF-8."),
     value("--sheet NAME", "Of a workbook, by name or position."),
     value("--delimiter CHAR", "Between a CSV's fields, or `tab`.", _delimiter),
-    value("--header-row N", "The row that holds the names."),
+    value("--header-row N", "The row that holds the names, or 0 if none does."),
     value("--decimal CHAR", "The decimal mark: a point or a comma."),
     value("--percent HOW", "`points` reads 5% as 5, and `fraction` as 0.05."),
     value("--date-order ORDER", "dmy, mdy or ymd."),
+    several("--missing-values A,B", "Further values that mean missing, such as 999."),
 )
 
 DECISION = (
@@ -76,6 +83,7 @@ RECIPE = (
     _for_columns("--log A,B", "Model these columns' logarithms.", "transform", "log"),
     _for_columns("--spline A,B", "Model these columns as natural splines.", "transform", "spline"),
     Flag("--reference COLUMN=LEVEL", "The level that the others are compared with.", _references),
+    Flag("--levels COLUMN=A,B", "All of a column's levels, or the target's classes, in order.", _levels),
     several("--interactions A:B", "Columns to multiply.", _interactions),
     value("--select CRITERION", "Choose columns by aic, kic or bic.", path="select.criterion"),
     *DECISION,

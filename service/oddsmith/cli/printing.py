@@ -3,14 +3,15 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import typer
 
 from oddsmith.cli.failures import PIPE_CLOSED
-from oddsmith.errors import InvalidInput
+from oddsmith.errors import InvalidInput, TableWarning
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -57,6 +58,17 @@ def remark(text: str) -> None:
 
     with suppress(OSError):  # a remark that nobody can read is no reason to fail
         print(inert(text), file=sys.stderr)
+
+
+@contextmanager
+def warnings_remarked() -> Iterator[None]:
+    """Print the block's warnings about a table once it ends, so that a progress bar does not draw over them."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", TableWarning)
+        yield
+    for warning in (each.message for each in caught):
+        if isinstance(warning, TableWarning):
+            remark(f"Warning ({warning.code}): {warning}")
 
 
 def _write(content: bytes) -> None:

@@ -10,7 +10,7 @@ from oddsmith.cli.backends import open_backend
 from oddsmith.cli.files import Destination, read_source
 from oddsmith.cli.flags import with_flags
 from oddsmith.cli.parameters import AsJson, File, Force, Output, Url
-from oddsmith.cli.printing import print_document
+from oddsmith.cli.printing import print_document, warnings_remarked
 from oddsmith.cli.progress import progress_bar
 from oddsmith.errors import InvalidInput
 
@@ -50,7 +50,7 @@ def predict(
     format = _choose_format("json" if as_json else asked, destination)
     PredictRequest.parse(options)
     table = read_source(file, options)
-    with progress_bar("Scoring") as bar, open_backend(url, *bar) as backend:
+    with warnings_remarked(), progress_bar("Scoring") as bar, open_backend(url, *bar) as backend:
         content = backend.predict_as(format or "arrow", options.pop("model"), table, **options)
     _deliver(content, format, destination, "the predictions")
 

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
-import numpy as np
 import polars as pl
 from pydantic_core import from_json, to_json
 
@@ -18,8 +17,10 @@ from oddsmith.limits import Limits
 from oddsmith.operations.schemas import DatasetIdentity
 from oddsmith.progress import Progress
 from oddsmith.tables import MEDIA_TYPES, Payload, Table, TableSource, file_payload, read_table, write_table
+from oddsmith.tables.formats.frames import built_in
 from oddsmith.tables.formats.payload import opened, size_of
 from oddsmith.tables.table import Cells
+from oddsmith.tables.types.labels import Meanings, as_values
 
 Source = TableSource | DatasetIdentity | None
 """A table, a stored one, or None beside the option `dataset`."""
@@ -79,12 +80,13 @@ def json_body(members: dict[str, Any], **headers: str) -> Parts:
 def _plain_cell(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, datetime.date | datetime.time | datetime.timedelta | decimal.Decimal | np.datetime64):
+    value = built_in(value)
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    if isinstance(value, datetime.date | datetime.time | decimal.Decimal):
         return str(value) if value == value else None
-    if isinstance(value, np.floating):
-        return float(value)
     # Anything else is not a single value, which the server says if it needs the column.
-    return value.item() if isinstance(value, np.integer | np.bool_) else []
+    return value if isinstance(value, str | int | float | None) else []
 
 
 def _media_type(payload: Payload) -> str:
@@ -101,10 +103,12 @@ def _as_payload(source: TableSource, options: dict[str, Any], fits: bool) -> tup
         source = {series.name: series.to_list() if series.dtype == pl.Object else series for series in source}
     table = read_table(source, limits=_UNLIMITED)
     frame = pl.DataFrame({name: _series(cells) for name, cells in table.columns.items()})
-    if fits and (coded := [name for name, cells in table.columns.items() if _is_category_of_integers(cells)]):
-        # Arrow, as Polars writes it, has categories of text alone, and text would sort 10 before 2.
-        frame = frame.with_columns(frame[name].cast(pl.String).cast(pl.Int64) for name in coded)
-        options = {**options, "columns": _declare_categories(table, coded, options.get("columns", {}))}
+    if fits and (coded := _levels_that_are_no_text(table)):
+        # Arrow, as Polars writes it, has categories of text alone, so these go as their values.
+        frame = frame.with_columns(
+            frame[name].to_physical().replace_strict(dict(enumerate(coded[name]))) for name in coded
+        )
+        options = {**options, "columns": _declare_levels(table, coded, options.get("columns", {}))}
     return Payload(write_table(frame, "arrow"), "arrow"), options
 
 
@@ -114,13 +118,22 @@ def _series(cells: Cells) -> pl.Series:
     return pl.Series([[0] if nested else None for nested in cells.nested])
 
 
-def _is_category_of_integers(cells: Cells) -> bool:
-    return not cells.typed and isinstance(cells.series.dtype, pl.Categorical)
+def _levels_that_are_no_text(table: Table) -> dict[str, Meanings]:
+    """The declared levels of each categorical of integers or booleans."""
+    dtypes = {name: cells.series.dtype for name, cells in table.columns.items() if not cells.typed}
+    levels = {
+        name: as_values(dtype.categories.to_list()) for name, dtype in dtypes.items() if isinstance(dtype, pl.Enum)
+    }
+    return {name: values for name, values in levels.items() if values}
 
 
-def _declare_categories(table: Table, names: list[str], given: dict[str, Any]) -> dict[str, Any]:
+def _declare_levels(table: Table, levels: dict[str, Meanings], given: dict[str, Any]) -> dict[str, Any]:
     columns = {table.find(name): column for name, column in given.items()}
-    return columns | {name: {"type": "category", **columns.get(name, {})} for name in names}
+    for name, declared in levels.items():
+        column = columns.get(name, {})
+        if column.get("type", "category") == "category" and "format" not in column:
+            columns[name] = {"levels": declared, **column}
+    return columns
 
 
 class _Upload(io.RawIOBase):

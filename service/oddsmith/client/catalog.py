@@ -64,12 +64,14 @@ class Catalog:
 
     def export_model(self, model: ModelRef) -> Model:
         """The model itself, to score with in this process or to `save`."""
-        return Model.from_json(self._server.fetch("GET", f"/models/{ref_of(model)}/export"))
+        file, _ = self._server.fetch("GET", f"/models/{ref_of(model)}/export")
+        return Model.from_json(file)
 
     def export_sql(self, model: ModelRef, dialect: str = "postgres", table: str = "data") -> str:
         """A SELECT that adds `probability` and `label` to each row of `table`."""
         query = plain_options({"format": "sql", "dialect": dialect, "table": table})
-        return self._server.fetch("GET", f"/models/{ref_of(model)}/export", params=query).decode()
+        statement, _ = self._server.fetch("GET", f"/models/{ref_of(model)}/export", params=query)
+        return statement.decode()
 
     def input_schema(self, model: ModelRef) -> dict[str, Any]:
         """The JSON Schema of one record to score."""

@@ -26,6 +26,7 @@ from oddsmith.operations.schemas import (
     StoredModel,
 )
 from oddsmith.progress import Progress, unwatched
+from oddsmith.schemas import Notice, warn_caller
 from oddsmith.tables import MEDIA_TYPES, Format, Payload, TableSource
 
 DEFAULT_URL = "http://localhost:8000"
@@ -103,11 +104,14 @@ class Client(Catalog):
 
     def predict(self, model: ModelRef, table: Source = None, **options: Any) -> pl.DataFrame:
         """One row for each of the table's, as `Model.predict` gives them, and the version in the column `model`."""
-        return pl.read_ipc_stream(self.predict_as("arrow", model, table, **options))
+        content, warnings = self._predict("arrow", model, table, options)
+        warn_caller(warnings)
+        return pl.read_ipc_stream(content)
 
     def predict_records(self, model: ModelRef, table: Source = None, **options: Any) -> PredictionList:
         """The API's own answer, which also has the decision and any warnings about the table."""
-        return self._server.read(PredictionList, self.predict_as("json", model, table, **options))
+        content, _ = self._predict("json", model, table, options)
+        return self._server.read(PredictionList, content)
 
     def predict_one(self, model: ModelRef, record: Mapping[str, Any], **options: Any) -> Prediction:
         """The quickest way to score a single row."""
@@ -117,10 +121,9 @@ class Client(Catalog):
         """The answer as the server wrote it, such as `csv` or `parquet`, ready to be saved."""
         if format not in MEDIA_TYPES:
             raise InvalidInput("invalid_option", f"A format is one of {', '.join(MEDIA_TYPES)}.")
-        given = plain_options({"model": ref_of(model), **options}, table)
-        with table_body(table, given, self._on_upload) as parts:
-            parts["headers"] = {**parts.get("headers", {}), "Accept": MEDIA_TYPES[format]}
-            return self._server.fetch("POST", "/predict", **parts)
+        content, warnings = self._predict(format, model, table, options)
+        warn_caller(warnings)
+        return content
 
     def compare(self, models: Sequence[ModelRef]) -> Comparison:
         """Likelihood-ratio tests and criteria for nested regressions."""
@@ -130,6 +133,14 @@ class Client(Catalog):
         """Synthetic rows from a generative model. The option `class` is spelt `class_` here."""
         body = json_body(plain_options({"model": ref_of(model), **options}))
         return pl.from_dicts(self._server.ask(Sample, "POST", "/sample", **body).data, infer_schema_length=None)
+
+    def _predict(
+        self, format: Format, model: ModelRef, table: Source, options: dict[str, Any]
+    ) -> tuple[bytes, list[Notice]]:
+        given = plain_options({"model": ref_of(model), **options}, table)
+        with table_body(table, given, self._on_upload) as parts:
+            parts["headers"] = {**parts.get("headers", {}), "Accept": MEDIA_TYPES[format]}
+            return self._server.fetch("POST", "/predict", **parts)
 
     def _store(self, answer: type[Schema], kind: Kind, table: Source, given: dict[str, Any], **headers: str) -> Schema:
         """A request that stores something, and does so once however often it has to be sent."""

@@ -12,10 +12,11 @@ from itertools import count
 from typing import Any, TypeVar
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, RootModel, ValidationError
 
 from oddsmith.errors import InvalidInput, OddsmithError, Unavailable, error_for
 from oddsmith.operations.schemas import Problem
+from oddsmith.schemas import Notice
 
 CONNECT_SECONDS = 10
 SMALL_BYTES = 256 * 1024
@@ -28,6 +29,10 @@ PASSING_FAULTS = (BUSY, 502, 503, 504)
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
 
 Schema = TypeVar("Schema", bound=BaseModel)
+
+
+class _Warnings(RootModel[list[Notice]]):
+    pass
 
 
 class Connection:
@@ -75,12 +80,13 @@ class Connection:
     def ask(self, schema: type[Schema], method: str, path: str, **parts: Any) -> Schema:
         return self.read(schema, self.send(method, path, **parts).content)
 
-    def fetch(self, method: str, path: str, **parts: Any) -> bytes:
-        """What a model made, in a format that has no schema to tell it from some other server's page."""
+    def fetch(self, method: str, path: str, **parts: Any) -> tuple[bytes, list[Notice]]:
+        """What a model made, and any warnings, in a format with no schema to tell it from another server's page."""
         response = self.send(method, path, **parts)
         if "oddsmith-model" not in response.headers:
             raise self._stranger(500, "answered without naming a model")
-        return response.content
+        warnings = response.headers.get("oddsmith-warnings")
+        return response.content, self.read(_Warnings, warnings.encode()).root if warnings else []
 
     def read(self, schema: type[Schema], content: bytes) -> Schema:
         try:

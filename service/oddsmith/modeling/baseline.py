@@ -17,6 +17,7 @@ from oddsmith.stats.leakage import names_classes, splits_classes
 from oddsmith.stats.threads import take_rows
 from oddsmith.tables import recode
 from oddsmith.tables.columns import MISSING, UNSEEN, Columns, Feature, Values
+from oddsmith.tables.types.missing import NA
 
 SAMPLE_ROWS = 10_000
 LEVEL_BINS = 20
@@ -27,7 +28,7 @@ GAP = 1.2345678901234567e-300
 class ColumnBaseline(Stored):
     name: str
     reading: str
-    """The column's type and pooling. Digests of different readings cannot be compared."""
+    """The column's type, pooling, order and markers. Digests of different readings cannot be compared."""
     digest: str
     edges: list[float]
     """For a number, the upper end of each bin but the last."""
@@ -142,9 +143,19 @@ def _bin_column(feature: Feature, digest: str, values: Values, weights: Floats |
         edges, sizes = decile_bins(ordered[:seen], None if weights is None else weights[:seen])
         sizes.append(len(values) - seen if weights is None else weights[seen:].sum())
     total = sum(sizes)
-    reading = f"{feature.type}/{len(feature.pooled)}"
     shares = [size / total for size in sizes]
-    return ColumnBaseline(name=feature.name, reading=reading, digest=digest, edges=edges, levels=levels, shares=shares)
+    return ColumnBaseline(
+        name=feature.name, reading=_reading(feature), digest=digest, edges=edges, levels=levels, shares=shares
+    )
+
+
+def _reading(feature: Feature) -> str:
+    reading = f"{feature.type}/{len(feature.pooled)}"
+    own = feature.levels[: len(feature.levels) - bool(feature.pooled)]
+    markers = [marker for marker in feature.missing_values if marker != NA]
+    if own == sorted(own) and not markers:
+        return reading
+    return f"{reading}/{sha256(repr((own, markers)).encode()).hexdigest()[:8]}"
 
 
 def _count_levels(codes: Values, weights: Floats | None, levels: int) -> Floats:

@@ -4,18 +4,33 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from typing import Literal
 
 import numpy as np
 
-from oddsmith.errors import InvalidInput, invalid_option
+from oddsmith.errors import MAX_PLACES, InvalidInput, Place, invalid_option
 from oddsmith.limits import Limits
+from oddsmith.modeling.faults import dropped_for
 from oddsmith.modeling.recipe import Recipe
-from oddsmith.schemas import Label, RowCounts
+from oddsmith.schemas import Label, Notice, RowCounts
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers, class_totals
-from oddsmith.tables import Table, find_label, infer_features, read_labels, read_numbers, read_target
-from oddsmith.tables.columns import MISSING, Columns, Dropped, Values
+from oddsmith.tables import (
+    Table,
+    code_warnings,
+    find_label,
+    infer_features,
+    read_labels,
+    read_numbers,
+    read_target,
+    with_reference,
+)
+from oddsmith.tables.columns import MISSING, Columns, Dropped, Feature, Values
+from oddsmith.tables.table import quote
+from oddsmith.tables.types.categories import Levels
 
 MAX_WEIGHT = 1e15
+
+Role = Literal["target", "weights", "offset"]
 
 
 @dataclass(frozen=True)
@@ -55,24 +70,37 @@ class Prepared:
     examples: Examples
     rows: RowCounts
     dropped: list[Dropped]
+    roles: dict[Role, Feature]
+    """How the target, the weights and the offset were read."""
+    warnings: list[Notice]
+    """About the table."""
 
 
 def prepare(table: Table, recipe: Recipe, reserved: Collection[str] = ()) -> Prepared:
     """Type the columns and choose the rows. `reserved` columns have another job, and are no features by default."""
     recipe = recipe.named_as_in(table)
-    classes, labels = read_target(table, recipe.target, recipe.columns.get(recipe.target))
+    classes, labels, missing_values = _read_target(table, recipe)
+    roles: dict[Role, Feature] = {"target": Feature(name=recipe.target, type="category", missing_values=missing_values)}
     names = _feature_names(table, recipe, reserved)
-    columns, dropped = infer_features(table, names, recipe.columns, chosen=recipe.features is not None)
-    weights = None if recipe.weights is None else read_weights(table, recipe.weights)
-    offset = None if recipe.offset is None else read_numbers(table, recipe.offset)
-    clusters = None if recipe.cluster is None else read_labels(table, recipe.cluster)[1]
+    weights = offset = clusters = None
+    if recipe.weights is not None:
+        roles["weights"], weights = read_numbers(table, recipe.weights, recipe.columns.get(recipe.weights))
+        check_weights(table, recipe.weights, weights)
+    columns, dropped = infer_features(table, names, recipe.columns, chosen=_chosen(recipe), weights=weights)
+    if recipe.offset is not None:
+        roles["offset"], offset = read_numbers(table, recipe.offset, recipe.columns.get(recipe.offset))
+    if recipe.cluster is not None:
+        _, clusters = read_labels(table, recipe.cluster, recipe.columns.get(recipe.cluster))
     examples = Examples(
         recipe, table.limits, classes, None, columns, labels, weights, offset, clusters, np.arange(table.rows)
     )
     used, counts = _usable_rows(table, examples)
     if counts.used < table.rows:
         examples = _without_absent_classes(examples.take(np.flatnonzero(used)))
-    return Prepared(replace(examples, positive=positive_class(recipe.positive, examples.classes)), counts, dropped)
+    if names and not any(map(varies, examples.columns.values)):
+        raise _no_features(dropped + [dropped_for("constant", feature.name) for feature in columns.features])
+    examples = replace(examples, positive=_positive(recipe, examples.classes))
+    return Prepared(examples, counts, dropped, roles, [*table.warnings, *code_warnings(table, examples.columns)])
 
 
 def positive_class(given: Label | None, classes: list[Label]) -> int | None:
@@ -81,8 +109,7 @@ def positive_class(given: Label | None, classes: list[Label]) -> int | None:
     return 1 if len(classes) == 2 else None
 
 
-def read_weights(table: Table, name: str) -> Floats:
-    weights = read_numbers(table, name)
+def check_weights(table: Table, name: str, weights: Floats) -> None:
     invalid = ~((weights >= 0) & (weights <= MAX_WEIGHT))
     if invalid.any():
         raise InvalidInput(
@@ -91,11 +118,53 @@ def read_weights(table: Table, name: str) -> Floats:
             "negative, missing or larger. Correct those rows, or give them weight 0.",
             table.places(name, np.flatnonzero(invalid)),
         )
-    return weights
 
 
 def is_missing(values: Values) -> Flags:
     return np.isnan(values) if values.dtype.kind == "f" else values == MISSING
+
+
+def varies(values: Values) -> bool:
+    first, last = values[0], values[-1]
+    if first < last or last < first:
+        return True
+    return not is_missing(values).all() and bool((values != first).any())
+
+
+def _reference_class(recipe: Recipe) -> Label | None:
+    options = recipe.columns.get(recipe.target)
+    return options.reference if options else None
+
+
+def _read_target(table: Table, recipe: Recipe) -> Levels:
+    target = read_target(table, recipe.target, recipe.columns.get(recipe.target))
+    reference = _reference_class(recipe)
+    return target if reference is None else with_reference(target, reference)
+
+
+def _positive(recipe: Recipe, classes: list[Label]) -> int | None:
+    positive = positive_class(recipe.positive, classes)
+    if positive == 0 and len(classes) == 2 and _reference_class(recipe) is not None:
+        detail = "`positive` names the target's `reference`, which it is to be compared with. Leave one of them out."
+        raise invalid_option("positive", detail)
+    return positive
+
+
+def _chosen(recipe: Recipe) -> set[str]:
+    """The columns that the recipe asks for by name."""
+    shaped = (name for name, column in recipe.columns.items() if column.transform or column.reference is not None)
+    kept = recipe.select.keep if recipe.select else []
+    return {*(recipe.features or ()), *chain(*recipe.interactions), *shaped, *kept}
+
+
+def _no_features(dropped: list[Dropped]) -> InvalidInput:
+    reasons = " ".join(f"{quote(each.name)} ({each.reason}): {each.detail}" for each in dropped[:MAX_PLACES])
+    return InvalidInput(
+        "no_features",
+        f"Every column is left out, so there is nothing to predict from. {reasons} "
+        "For a model of the intercept alone, set `features` to [].",
+        (Place(column=each.name, detail=each.detail) for each in dropped),
+    )
 
 
 def _feature_names(table: Table, recipe: Recipe, reserved: Collection[str]) -> list[str]:

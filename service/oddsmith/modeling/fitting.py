@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from oddsmith.errors import InvalidInput, Place, invalid_option
-from oddsmith.modeling.examples import Examples, is_missing
+from oddsmith.modeling.examples import Examples, varies
 from oddsmith.modeling.faults import dropped_for
 from oddsmith.modeling.kinds import Logistic, Softmax
 from oddsmith.modeling.kinds.base import Estimator, Fit, HeldOut, Scorer
 from oddsmith.stats.arrays import Floats, Integers
 from oddsmith.stats.threads import in_threads, single_threaded_blas
-from oddsmith.tables import recode, settle_levels
-from oddsmith.tables.columns import Columns, Dropped, Feature, Values
+from oddsmith.tables import DateSpans, recode, settle_levels
+from oddsmith.tables.columns import Columns, Dropped, Feature
 
 BLOCK_CELLS = 500_000
 
@@ -34,7 +34,22 @@ def hold_out(estimator: Estimator, examples: Examples, folds: Integers) -> HeldO
     if examples.recipe.min_count > 1 or examples.recipe.select:
         return None
     with single_threaded_blas():
-        return estimator.hold_out(_settle(estimator, examples)[0], folds)
+        settled, _ = _settle(estimator, examples)
+        held = estimator.hold_out(settled, folds)
+    if held is not None:
+        held.done[_folds_with_end_dates(settled.columns, folds)] = False
+    return held
+
+
+def _folds_with_end_dates(columns: Columns, folds: Integers) -> list[int]:
+    """The folds that alone have a column's first or last date, which a fit on the others would not reach."""
+    found = []
+    for feature, days in zip(columns.features, columns.values, strict=True):
+        for end in feature.span or ():
+            holders = np.unique(folds[days == end])
+            if len(holders) == 1:
+                found.append(int(holders[0]))
+    return found
 
 
 def score_examples(fitted: Fit, examples: Examples) -> Floats:
@@ -54,9 +69,11 @@ def row_blocks(scorer: Scorer, rows: int, extra_cells: int = 0) -> list[range]:
 
 def score_columns(scorer: Scorer, columns: Columns) -> Floats:
     """Rows by classes: log-probabilities for any number of rows."""
+    spans = DateSpans(columns.features)
 
     def score(block: range) -> Floats:
-        return scorer.log_probabilities(columns.block(block.start, block.stop))
+        rows, _ = spans.clamp(columns.block(block.start, block.stop))
+        return scorer.log_probabilities(rows)
 
     return np.concatenate(in_threads(score, row_blocks(scorer, columns.rows)))
 
@@ -67,18 +84,11 @@ def _settle(estimator: Estimator, examples: Examples) -> tuple[Examples, list[Dr
     min_count = examples.recipe.min_count if examples.recipe.min_count > 1 else 0
     columns = settle_levels(examples.columns, examples.weights, min_count)
     pairs = list(zip(columns.features, columns.values, strict=True))
-    varying = [(feature, values) for feature, values in pairs if _varies(values)]
+    varying = [(feature, values) for feature, values in pairs if varies(values)]
     names = {feature.name for feature, _ in varying}
     constant = [dropped_for("constant", feature.name) for feature, _ in pairs if feature.name not in names]
     columns = Columns([feature for feature, _ in varying], [values for _, values in varying], columns.rows)
     return replace(examples, columns=columns), constant
-
-
-def _varies(values: Values) -> bool:
-    first, last = values[0], values[-1]
-    if first < last or last < first:
-        return True
-    return not is_missing(values).all() and bool((values != first).any())
 
 
 def check_support(estimator: Estimator, examples: Examples) -> None:

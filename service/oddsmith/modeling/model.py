@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 from pydantic import ValidationError, model_validator
 
@@ -10,10 +10,11 @@ from oddsmith.display.blocks import Document
 from oddsmith.display.printable import Printable
 from oddsmith.errors import InvalidInput
 from oddsmith.modeling.baseline import Baseline
+from oddsmith.modeling.examples import Role
 from oddsmith.modeling.kinds import AnyScorer
 from oddsmith.modeling.stored import Array, Stored, require
 from oddsmith.modeling.summary import ModelSummary
-from oddsmith.schemas import describe_faults, label_text
+from oddsmith.schemas import describe_faults, label_text, omitted, warn_caller
 from oddsmith.tables import TableSource, read_table
 from oddsmith.tables.columns import Feature
 
@@ -23,18 +24,31 @@ if TYPE_CHECKING:
 
 class Model(Printable, Stored):
     format: Literal["oddsmith-model"] = "oddsmith-model"
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     summary: ModelSummary
     scorer: AnyScorer
     class_prior: Array
     """The share of each class that the probabilities assume."""
     baseline: Baseline
+    roles: dict[Role, Feature] = omitted({})
+    """How training read the target, the weights and the offset. A file of version 1 does not say."""
 
     @cached_property
     def inputs(self) -> list[Feature]:
         """The columns that a row to score must have: the features, then any offset."""
         offset = self.summary.offset
-        return self.summary.features + ([] if offset is None else [Feature(name=offset, type="number")])
+        if offset is None:
+            return self.summary.features
+        read_as = self.roles.get("offset") or Feature(name=offset, type="number")
+        # A gap in the offset was a row left out, so a record may not omit it.
+        return [*self.summary.features, read_as.model_copy(update={"missing": 0})]
+
+    @cached_property
+    def other_columns(self) -> frozenset[str]:
+        """The columns of training that are no inputs, as far as the model knows them."""
+        summary = self.summary
+        names = [summary.target, summary.weights, *(each.name for each in summary.dropped)]
+        return frozenset(filter(None, names))
 
     @cached_property
     def positive(self) -> int | None:
@@ -42,11 +56,13 @@ class Model(Printable, Stored):
         return None if self.summary.positive is None else self.summary.classes.index(self.summary.positive)
 
     def predict(self, table: TableSource, **options: Any) -> "pl.DataFrame":
-        """One row for each of the table's, under the options of /predict."""
+        """One row for each of the table's, under the options of /predict. A `TableWarning` tells of the table."""
         from oddsmith.modeling.prediction import PredictOptions, predict  # which needs this class
 
         parsed = PredictOptions.parse(options)
-        return predict(self, read_table(table, parsed), parsed).frame()
+        predictions = predict(self, read_table(table, parsed), parsed)
+        warn_caller(predictions.warnings)
+        return predictions.frame()
 
     def save(self, path: str | Path) -> None:
         """Write the model file that `oddsmith.load` reads and the service imports."""
@@ -76,6 +92,11 @@ class Model(Printable, Stored):
         for feature in self.inputs:
             require(bool(feature.levels) == (feature.type == "category"), "a category, and only that, has levels")
             require(len(set(feature.levels)) == len(feature.levels), "a level is repeated")
+            require(feature.span is None or feature.type == "date", "only a date has a span")
+            require(feature.span is None or feature.span[0] <= feature.span[1], "a span ends before it starts")
+        for role, name in (("weights", self.summary.weights), ("offset", self.summary.offset)):
+            read_as = self.roles.get(cast(Role, role))
+            require(read_as is None or (read_as.name, read_as.type) == (name, "number"), f"bad `roles.{role}`")
         self.scorer.check(self.inputs, len(classes))
         self.baseline.check(self.summary.features)
         if self.summary.decision:

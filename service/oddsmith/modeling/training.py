@@ -14,10 +14,10 @@ from oddsmith.tables import Table
 def train(table: Table, options: TrainOptions, progress: Progress = unwatched) -> Model:
     prepared = prepare(table, options)
     progress(0.2)
-    return train_prepared(table, prepared, options.estimator or default_estimator(prepared.examples), progress)
+    return train_prepared(prepared, options.estimator or default_estimator(prepared.examples), progress)
 
 
-def train_prepared(table: Table, prepared: Prepared, estimator: Estimator, progress: Progress = unwatched) -> Model:
+def train_prepared(prepared: Prepared, estimator: Estimator, progress: Progress = unwatched) -> Model:
     examples, recipe = prepared.examples, prepared.examples.recipe
     if recipe.decision:
         recipe.decision.check(examples.classes, examples.positive)
@@ -35,8 +35,10 @@ def train_prepared(table: Table, prepared: Prepared, estimator: Estimator, progr
         weights=recipe.weights,
         offset=recipe.offset,
         decision=recipe.decision,
-        warnings=[*table.warnings, *fitted.warnings, *leaks],
+        warnings=[*prepared.warnings, *fitted.warnings, *leaks],
         **fitted.describe(),
     )
     prior = examples.class_weights if fitted.class_prior is None else fitted.class_prior
-    return Model(summary=summary, scorer=fitted.scorer, class_prior=prior / prior.sum(), baseline=baseline)
+    return Model(
+        summary=summary, scorer=fitted.scorer, class_prior=prior / prior.sum(), baseline=baseline, roles=prepared.roles
+    )

@@ -111,7 +111,8 @@ def _cross_validate(task: Task, progress: Progress) -> Outcome:
 
 def _profile(task: Task, _progress: Progress) -> Outcome:
     table = task.read(DatasetRequest.parse(task.options))
-    answer = Profile(rows=table.rows, columns=profile(table), warnings=table.warnings)
+    columns = profile(table)
+    answer = Profile(rows=table.rows, columns=columns, warnings=table.warnings)
     return Outcome(profile=_result(answer, rows=table.rows, column_count=len(table.names)))
 
 
@@ -120,12 +121,13 @@ def _import(task: Task, _progress: Progress) -> Outcome:
 
 
 def _predict(task: Task, _progress: Progress) -> Outcome:
-    """Put the answer in place of the table in its file, and give its tally."""
+    """Put the answer in place of the table in its file, and give its tally and its warnings."""
     [(version, document)] = task.models.items()
     options = PredictRequest.parse(task.options["options"])
     predictions = predict(Model.from_json(document), task.read(options), options)
     task.file.write_bytes(predictions.to_bytes(version, task.options["format"]))
-    return Outcome(value=json.dumps(predictions.tally))
+    warnings = [warning.model_dump() for warning in predictions.warnings]
+    return Outcome(value=json.dumps([predictions.tally, warnings]))
 
 
 def _sample(task: Task, _progress: Progress) -> Outcome:

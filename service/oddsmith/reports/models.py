@@ -72,7 +72,7 @@ def _feature_grid(features: Sequence[Feature]) -> Grid:
     return Grid.of(
         "In the model",
         texts("Column", (feature.name for feature in features)),
-        texts("Type", (feature.type for feature in features)),
+        texts("Type", ("number, in seconds" if feature.spelling.clock else feature.type for feature in features)),
         figures("Missing cells", (feature.missing for feature in features)),
         remarks("Levels", (wording.labels(feature.levels) for feature in features)),
         remarks("Pooled as (other)", (wording.labels(feature.pooled, 5) for feature in features)),

@@ -5,15 +5,17 @@ from oddsmith.tables.formats.json_tables import split_json
 from oddsmith.tables.formats.payload import MEDIA_TYPES, Format, Payload, format_of, gunzip
 from oddsmith.tables.formats.reading import TableSource, file_payload, read_table
 from oddsmith.tables.formats.writing import write_table
-from oddsmith.tables.inference import infer_features, read_column, read_numbers
+from oddsmith.tables.inference import infer_features, read_column, read_labels, read_numbers
 from oddsmith.tables.levels import level_codes, recode, settle_levels
 from oddsmith.tables.options import ColumnOptions, ReadOptions
 from oddsmith.tables.profiles import ColumnProfile, profile
 from oddsmith.tables.replay import read_features
+from oddsmith.tables.sentinels import code_warnings
+from oddsmith.tables.spans import DateSpans, beyond_span
 from oddsmith.tables.table import Table
-from oddsmith.tables.targets import find_label, read_classes, read_target
+from oddsmith.tables.targets import find_label, read_classes, read_target, with_reference
 from oddsmith.tables.types.dates import date_text
-from oddsmith.tables.types.labels import LabelIndex, read_labels
+from oddsmith.tables.types.labels import LabelIndex
 
 __all__ = [
     "MEDIA_TYPES",
@@ -24,6 +26,7 @@ __all__ = [
     "ColumnProfile",
     "ColumnType",
     "Columns",
+    "DateSpans",
     "Dropped",
     "Feature",
     "Format",
@@ -34,6 +37,8 @@ __all__ = [
     "Table",
     "TableSource",
     "Values",
+    "beyond_span",
+    "code_warnings",
     "date_text",
     "file_payload",
     "find_label",
@@ -52,5 +57,6 @@ __all__ = [
     "recode",
     "settle_levels",
     "split_json",
+    "with_reference",
     "write_table",
 ]

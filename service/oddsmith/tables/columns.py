@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import FiniteFloat
 
 from oddsmith.schemas import Answer, Label, omitted
 
@@ -31,10 +32,14 @@ class Spelling(Answer):
     """The decimal mark."""
     grouped: bool = omitted(False)
     """Whether the other mark separated thousands."""
+    whole: bool = omitted(False)
+    """Whether plain numbers were all whole and ran into thousands, which leaves a later `1.234` in doubt."""
     unit: str | None = omitted()
     """The currency or unit beside the numbers."""
     percent: Percent | None = omitted()
     """Whether `5%` is 5 (`points`) or 0.05 (`fraction`)."""
+    clock: bool = omitted(False)
+    """Whether the numbers are seconds, which a cell may write as a time such as `08:30`."""
     date_order: DateOrder | None = omitted()
     """The order of day, month and year."""
     format: str | None = omitted()
@@ -52,8 +57,12 @@ class Feature(Answer):
     """Rare levels, which are read as the last of `levels`."""
     missing: int = 0
     """Empty cells in training."""
+    missing_values: list[Label] = omitted([])
+    """Cells that are read as missing, besides the usual ones."""
     spelling: Spelling = omitted(Spelling())
     """How training's text wrote the values, where that settles what a later cell means."""
+    span: tuple[FiniteFloat, FiniteFloat] | None = omitted()
+    """The first and last date of training, in days since 1970. A date beyond them is scored as the nearer one."""
 
 
 class Dropped(Answer):

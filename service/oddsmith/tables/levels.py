@@ -1,4 +1,4 @@
-"""The levels that one fit knows, which depend on its rows."""
+"""What one fit knows of a column, which depends on its rows: the levels, the gaps and the span of dates."""
 
 import numpy as np
 
@@ -7,18 +7,20 @@ from oddsmith.tables.columns import MISSING, POOLED, UNSEEN, Codes, Columns, Fea
 
 
 def settle_levels(columns: Columns, weights: Values | None, min_count: float) -> Columns:
-    """Keep the levels that these rows have, pool those rarer than `min_count`, and recount missing cells."""
+    """Keep the levels that these rows have, pool those rarer than `min_count`, and measure the other columns anew."""
     settled = [
         _settle_category(feature, values, weights, min_count)
         if feature.type == "category"
-        else _recount(feature, values)
+        else _settle_measure(feature, values)
         for feature, values in zip(columns.features, columns.values, strict=True)
     ]
     return Columns([feature for feature, _ in settled], [values for _, values in settled], columns.rows)
 
 
-def _recount(feature: Feature, values: Values) -> tuple[Feature, Values]:
+def _settle_measure(feature: Feature, values: Values) -> tuple[Feature, Values]:
     missing = int(np.count_nonzero(np.isnan(values))) if feature.missing else 0
+    if feature.type == "date" and missing < len(values):
+        feature = feature.model_copy(update={"span": (float(np.nanmin(values)), float(np.nanmax(values)))})
     return feature if missing == feature.missing else feature.model_copy(update={"missing": missing}), values
 
 

@@ -4,9 +4,10 @@ import numpy as np
 
 from oddsmith.errors import InvalidInput
 from oddsmith.schemas import Answer, Label, omitted
-from oddsmith.tables.columns import ColumnType, Dropped, Feature, Values
-from oddsmith.tables.inference import infer_features, read_column
+from oddsmith.tables.columns import Columns, ColumnType, Dropped, Feature, Values
+from oddsmith.tables.inference import Screening, infer_feature, read_column
 from oddsmith.tables.options import ColumnOptions
+from oddsmith.tables.sentinels import code_warnings
 from oddsmith.tables.table import Table
 from oddsmith.tables.types.dates import date_text
 
@@ -23,7 +24,7 @@ class ColumnProfile(Answer):
     distinct: int | None = omitted()
     """The number of a category's levels."""
     levels: list[Label] = omitted([])
-    """A category's levels: the 50 commonest, in sorted order. Not given for identifiers and free text."""
+    """A category's levels: the 50 commonest, in their order. Not given for identifiers and free text."""
     counts: list[int] = omitted([])
     """Rows at each of `levels`."""
     min: float | str | None = omitted()
@@ -42,17 +43,20 @@ def profile(table: Table) -> list[ColumnProfile]:
 
 def _profile_column(table: Table, name: str) -> ColumnProfile:
     try:
-        columns, dropped = infer_features(table, [name], {}, chosen=False)
-        if not dropped:
-            return _describe(columns.features[0], columns.values[0])
+        # One of the other columns will be the target.
+        column = infer_feature(table, name, ColumnOptions(), Screening(has_rivals=len(table.columns) > 2))
+        if not isinstance(column, Dropped):
+            for notice in code_warnings(table, Columns([column[0]], [column[1]], table.rows)):
+                table.warn(notice)
+            return _describe(*column)
         # Spellings do not matter in a column that is left out.
         described = _describe(*read_column(table, name, ColumnOptions(letter_case="keep")))
     except InvalidInput as error:
         return ColumnProfile(
             name=name, type=None, missing=table.columns[name].series.null_count(), problem=error.detail
         )
-    unlisted: dict[str, list[int]] = {} if dropped[0].reason == "constant" else {"levels": [], "counts": []}
-    return described.model_copy(update={"dropped": dropped[0], **unlisted})
+    unlisted: dict[str, list[int]] = {} if column.reason == "constant" else {"levels": [], "counts": []}
+    return described.model_copy(update={"dropped": column, **unlisted})
 
 
 def _describe(feature: Feature, values: Values) -> ColumnProfile:

@@ -3,7 +3,7 @@
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -14,14 +14,15 @@ from numpy.typing import NDArray
 
 from oddsmith.errors import InvalidInput, Place, TooLarge, suggest
 from oddsmith.limits import Limits
-from oddsmith.schemas import Notice
+from oddsmith.schemas import Label, Notice
 from oddsmith.tables.columns import Mask
 from oddsmith.tables.options import ReadOptions
 
 POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _JOINED_AT_ONCE = 6
+_LISTED_COLUMNS = 20
 _ASCII_BLANKS = string.whitespace + "\0"
-_INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\ufeff\u200b")
+INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\ufeff\u200b")
 
 
 class Cells(NamedTuple):
@@ -34,8 +35,14 @@ class Cells(NamedTuple):
     """Records that lack the key."""
     nested: Mask | None = None
     """Cells that hold a list or an object."""
+    unsaved: Mask | None = None
+    """Formulas whose value the workbook does not hold."""
     as_written: Callable[[], pl.Series] | None = None
-    """Gives the original text of a column that was parsed straight to numbers."""
+    """Gives the text of a column that is held as numbers."""
+    from_text: bool = False
+    """Whether those numbers were parsed from that text, with the point as their decimal mark."""
+    value_labels: Mapping[Label, str] = {}
+    """What the codes of a Stata, SPSS or SAS file stand for."""
 
     def written(self) -> pl.Series:
         return self.as_written() if self.as_written else self.series
@@ -62,8 +69,8 @@ class Table:
     warnings: list[Notice] = field(default_factory=list)
     origins: NDArray[np.intp] | None = None
     """Each row's position below the source's header, once some rows have been left out."""
-    hint: str = "Check the name."
-    """What to try when a column is not found."""
+    hint: Callable[[str], str] = lambda _name: ""
+    """Given a name that no column has: where else the source has it, or what to try."""
     of_records: bool = False
     """Whether each row names its own columns."""
     decimal_commas: bool | None = None
@@ -91,8 +98,17 @@ class Table:
         if matches:
             detail = f"{quote(name)} could mean the columns {quote_all(matches)}. Spell it exactly as the table does."
             raise InvalidInput("ambiguous_column", detail, places)
-        hint = suggest(name, self.columns) or f" {self.hint}"
-        raise InvalidInput("unknown_column", f"The table has no column {quote(name)}.{hint}", places)
+        detail = f"The table has no column {quote(name)}.{suggest(name, self.columns)} {self.describe_lack(name)}"
+        raise InvalidInput("unknown_column", detail, places)
+
+    def describe_lack(self, name: str) -> str:
+        """For the error of a column that is not found: the columns that were, and what to try."""
+        found = f"Its columns are {quote_all(self.names, _LISTED_COLUMNS)}." if self.columns else ""
+        return f"{found} {self.hint(name)}".strip()
+
+    def warn(self, notice: Notice) -> None:
+        if notice not in self.warnings:
+            self.warnings.append(notice)
 
     def places(self, column: str, rows: Iterable[int]) -> Iterator[Place]:
         return (Place(row=self.row_number(row), column=column) for row in rows)
@@ -159,7 +175,7 @@ def empty_table() -> InvalidInput:
 
 
 def repeated_name(name: str) -> InvalidInput:
-    remedy = "Rename or remove one, or add a header if there is none."
+    remedy = "Rename or remove one, or set `header_row` to 0 if there is no header."
     detail = f"The table has more than one column named {quote(name)}. {remedy}"
     return InvalidInput("duplicate_column", detail, [Place(column=name[:200])])
 
@@ -188,7 +204,7 @@ def tidy(text: str) -> str:
     """Text without the differences that nobody sees: outer spaces, no-break spaces, and how accents are composed."""
     if text.isascii():
         return text.strip(_ASCII_BLANKS)
-    visible = text.encode(errors="replace").decode().translate(_INVISIBLE)
+    visible = text.encode(errors="replace").decode().translate(INVISIBLE)
     return unicodedata.normalize("NFC", visible.strip().strip(_ASCII_BLANKS))
 
 

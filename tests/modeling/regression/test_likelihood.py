@@ -190,7 +190,7 @@ def test_an_unseen_level_scores_as_the_average_of_the_levels(interactions):
 
 
 def test_no_features_gives_the_base_rate():
-    model = oddsmith.train({"x": [1, 1, 1, 1], "y": [0, 1, 1, 1]}, target="y")
+    model = oddsmith.train({"x": [1, 1, 1, 1], "y": [0, 1, 1, 1]}, target="y", features=[])
     assert probabilities(model, {"x": [5]}) == approx([0.75])
 
 

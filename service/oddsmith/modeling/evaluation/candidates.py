@@ -39,7 +39,9 @@ def from_models(models: Mapping[str, Model], table: Table, options: EvaluateOpti
     target, classes = table.find(options.target or summaries[0].target), summaries[0].classes
     stored = (summary.weights for summary in summaries if summary.weights and table.has(summary.weights))
     weights = options.weights or next(stored, None)
-    truth = read_truth(table, target, classes, read_classes(table, target, classes), weights)
+    roles = next(iter(models.values())).roles
+    labels = read_classes(table, target, classes, roles["target"].missing_values if "target" in roles else ())
+    truth = read_truth(table, target, classes, labels, weights, roles.get("weights"))
     return truth, (_score(name, model, table, truth, options) for name, model in models.items())
 
 

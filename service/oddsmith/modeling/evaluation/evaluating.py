@@ -42,7 +42,8 @@ def evaluate(models: Mapping[str, Model], table: Table, options: EvaluateOptions
     truth, candidates = from_models(models, table, options) if scores is None else from_scores(scores, table, options)
     by = None if options.by is None else table.find(options.by)
     segmented = None if by is None else _read_segments(table, by, len(truth.classes))
-    undefined, notices = Undefined(), list(table.warnings)
+    undefined = Undefined()
+    notices: list[Notice] = []
 
     first = next(candidates)
     scored = first.scored
@@ -75,7 +76,7 @@ def evaluate(models: Mapping[str, Model], table: Table, options: EvaluateOptions
         segments=segments,
         drift=drift,
         comparison=comparison,
-        warnings=notices + undefined.notices(),
+        warnings=table.warnings + notices + undefined.notices(),
     )
 
 

@@ -8,6 +8,7 @@ from oddsmith.modeling.examples import is_missing
 from oddsmith.schemas import Notice, listed
 from oddsmith.stats.drift import stability_index
 from oddsmith.stats.threads import in_threads
+from oddsmith.tables import beyond_span
 from oddsmith.tables.columns import UNSEEN, Columns
 
 LARGE_SHIFT = 0.25
@@ -56,4 +57,7 @@ def familiarity_notices(candidate: Candidate) -> list[Notice]:
     if gapped := [feature.name for feature, values in pairs if not feature.missing and is_missing(values).any()]:
         message = f"'{candidate.name}' saw no empty cells in {listed(gapped)} in training, and scores them as average."
         notices.append(Notice(code="missing_values", message=message, columns=gapped))
+    if beyond := [feature.name for feature, values in pairs if beyond_span(feature, values).any()]:
+        message = f"'{candidate.name}' scores dates of {listed(beyond)} beyond those of training as the nearest one."
+        notices.append(Notice(code="dates_beyond_training", message=message, columns=beyond))
     return notices

@@ -21,6 +21,8 @@ Scores = Annotated[
 
 
 class EvaluateOptions(ReadOptions):
+    names_are_known = True
+
     target: str | None = None
     """The label column. By default, the model's."""
     scores: Scores | None = None

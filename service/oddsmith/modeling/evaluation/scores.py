@@ -37,7 +37,7 @@ def from_scores(scores: str | list[str] | ClassColumns, table: Table, options: E
 def _two_classes(table: Table, target: str, positive: Label | None) -> tuple[list[Label], Integers, int]:
     """The classes, each row's, and the positive one. Of more than two, the others become one."""
     try:
-        classes, labels = read_target(table, target)
+        classes, labels, _ = read_target(table, target)
     except InvalidInput as error:
         if error.code != "one_class" or not (found := read_labels(table, target))[0]:
             raise
@@ -76,7 +76,7 @@ def _both_classes(only: Label, positive: Label | None, target: str) -> list[Labe
 
 
 def _from_class_columns(scores: ClassColumns, table: Table, target: str, options: EvaluateOptions) -> Candidates:
-    classes, labels = read_target(table, target)
+    classes, labels, _ = read_target(table, target)
     columns = {find_label(label, classes, "scores"): table.find(name) for label, name in scores.items()}
     if not len(columns) == len(scores) == len(classes):
         raise invalid_option(
@@ -99,7 +99,7 @@ def _from_class_columns(scores: ClassColumns, table: Table, target: str, options
 def _read_probabilities(table: Table, name: str, truth: Truth) -> Floats:
     if name == truth.target:
         raise invalid_option("scores", f"'{name}' is the target, so it cannot also be the scores.")
-    values = read_numbers(table, name)
+    _, values = read_numbers(table, name)
     values = values if truth.used is None else values[truth.used]
     if (invalid := ~((values >= 0) & (values <= 1))).any():
         raise InvalidInput(

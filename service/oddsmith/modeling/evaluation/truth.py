@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddsmith.errors import InvalidInput, Place, invalid_option
-from oddsmith.modeling.examples import read_weights
+from oddsmith.modeling.examples import check_weights
 from oddsmith.schemas import Label, RowCounts
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
-from oddsmith.tables import Table
+from oddsmith.tables import Feature, Table, read_features, read_numbers
 from oddsmith.tables.columns import MISSING
+from oddsmith.tables.table import fold
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,19 @@ class Truth:
         return RowCounts(given=len(weightless), used=used, zero_weight=zero_weight, without_target=without_target)
 
 
-def read_truth(table: Table, target: str, classes: list[Label], labels: Integers, weights_column: str | None) -> Truth:
+def read_truth(
+    table: Table,
+    target: str,
+    classes: list[Label],
+    labels: Integers,
+    weights_column: str | None,
+    trained_weights: Feature | None = None,
+) -> Truth:
+    """`trained_weights` is how a model read its own column of weights."""
     name = None if weights_column is None else table.find(weights_column)
     if name == target:
         raise invalid_option("weights", f"'{target}' is the target, so it cannot also be the weights.")
-    weights = None if name is None else read_weights(table, name)
+    weights = None if name is None else _read_weights(table, name, trained_weights)
     weightless = np.zeros(table.rows, bool) if weights is None else weights == 0
     unlabeled = (labels == MISSING) & ~weightless
     left_out = weightless | unlabeled
@@ -57,3 +66,13 @@ def read_truth(table: Table, target: str, classes: list[Label], labels: Integers
     return Truth(
         target, classes, labels[used], None if weights is None else weights[used], name, used, weightless, unlabeled
     )
+
+
+def _read_weights(table: Table, name: str, trained: Feature | None) -> Floats:
+    if trained and fold(trained.name) == fold(name):
+        columns, _ = read_features(table, [trained.model_copy(update={"name": name})])
+        [weights] = columns.values
+    else:
+        _, weights = read_numbers(table, name)
+    check_weights(table, name, weights)
+    return weights

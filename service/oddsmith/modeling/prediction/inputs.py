@@ -14,7 +14,7 @@ JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
 
 def read_inputs(model: Model, table: Table, *, skip_bad_rows: bool = False) -> tuple[Columns, dict[int, str]]:
     """The model's inputs, and an error for each skipped row (from 0)."""
-    columns, errors = read_features(table, model.inputs, skip_bad_rows=skip_bad_rows)
+    columns, errors = read_features(table, model.inputs, others=model.other_columns, skip_bad_rows=skip_bad_rows)
     for position in model.scorer.positive_inputs():
         for remark, rows in remark_on_logarithm(model.inputs[position], columns.values[position]).items():
             if not skip_bad_rows:
@@ -51,4 +51,6 @@ def _cell_schema(feature: Feature) -> dict[str, Any]:
         return {"type": [*dict.fromkeys(JSON_TYPES[type(level)] for level in levels), "null"], "enum": [*levels, None]}
     if feature.type == "date":
         return {"type": ["string", "null"], "anyOf": [{"format": "date"}, {"format": "date-time"}]}
+    if feature.spelling.clock:
+        return {"type": ["number", "string", "null"], "description": "Seconds, or a time such as 08:30."}
     return {"type": ["number", "null"]}

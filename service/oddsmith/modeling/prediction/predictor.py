@@ -25,7 +25,7 @@ from oddsmith.modeling.prediction.remarks import (
 from oddsmith.modeling.prediction.schemas import PredictOptions
 from oddsmith.stats.arrays import Floats, Indices
 from oddsmith.stats.threads import in_threads
-from oddsmith.tables import Columns, Rows, Table, find_label
+from oddsmith.tables import Columns, DateSpans, Rows, Table, find_label
 from oddsmith.tables.table import check_size
 
 LOWEST = np.finfo(np.float64).min
@@ -53,6 +53,7 @@ class Predictor:
         self._against = _against(model, options)
         self._numbers = [feature for feature in model.inputs if feature.type != "category"]
         self._categories = [feature for feature in model.inputs if feature.type == "category"]
+        self._spans = DateSpans(model.inputs)
         self._logged = [self._numbers.index(model.inputs[position]) for position in model.scorer.positive_inputs()]
         self._extra_cells = len(summary.classes) * (len(summary.classes) + len(model.inputs)) if options.include else 0
         self._layout = Layout.of(model, self._rule.decision)
@@ -95,7 +96,9 @@ class Predictor:
         return [Predictions(self._layout, joined.between(start, stop), {}, joined.errors) for start, stop in edges]
 
     def _stops(self, remark: Remark) -> bool:
-        return remark.cause not in UNKNOWN or self._options.unknown == "refuse"
+        if remark.cause in UNKNOWN:
+            return self._options.unknown == "refuse"
+        return remark.cause != "beyond_dates"
 
     def _score_columns(self, columns: Columns) -> Scored:
         blocks = row_blocks(self._scorer, columns.rows, self._extra_cells)
@@ -109,6 +112,7 @@ class Predictor:
     # Infinite odds are an answer, and a row that overflows is found by its NaN.
     @np.errstate(all="ignore")
     def _score(self, rows: Rows) -> Scored:
+        rows, moved = self._spans.clamp(rows)
         as_trained = self._scorer.log_probabilities(rows)
         log_p, probabilities, chosen, rejected, expected_cost, estimate = self._rule.apply(as_trained)
         subject = log_p.argmax(axis=1) if self._positive is None else self._positive
@@ -130,7 +134,10 @@ class Predictor:
             figures["interval"] = self._interval(rows, subject, log_odds - _log_odds(as_trained, subject))
         if "contributions" in self._options.include:
             figures |= self._contributions(rows, np.broadcast_to(subject, chosen.shape), log_p)
-        return Scored(figures, self._remarks(rows, probabilities))
+        remarks = self._remarks(rows, probabilities)
+        for name, flags in moved.items():
+            remarks[Remark("beyond_dates", name)] = np.flatnonzero(flags)
+        return Scored(figures, remarks)
 
     def _remarks(self, rows: Rows, probabilities: Floats) -> Remarks:
         remarks = remark_on_numbers(self._numbers, rows.numbers) | remark_on_codes(self._categories, rows.codes)

@@ -16,12 +16,14 @@ from msgspec.structs import astuple
 from oddsmith.limits import Limits
 from oddsmith.stats.arrays import Floats
 from oddsmith.tables import MISSING, Feature, Rows, level_codes
+from oddsmith.tables.absence import MANY_RECORDS, is_misspelling
 from oddsmith.tables.columns import Codes
 from oddsmith.tables.formats.json_tables import count_keys
-from oddsmith.tables.table import fold
+from oddsmith.tables.types.missing import CodedNumbers
 
 EPOCH = date(1970, 1, 1).toordinal()
 MAX_CELLS = 4_000_000
+MAX_OTHER_KEYS = 200
 PLAIN_OPTIONS = ("decision", "unknown", "bad_rows")
 """The options that need no table, and add little work."""
 NESTING = 4
@@ -47,7 +49,8 @@ class RecordReader:
         numbers = [field for field, feature in fields.items() if feature.type != "category"]
         categories = [field for field, feature in fields.items() if feature.type == "category"]
         self._names = {feature.name for feature in inputs}
-        self._optional = {fold(feature.name) for feature in inputs if feature.missing}
+        self._optional = [feature.name for feature in inputs if feature.missing]
+        self._coded = CodedNumbers(inputs)
         self._numbers = _getter(numbers) if categories else astuple
         self._categories = _getter(categories)
         self._codes = [{None: MISSING, **dict(zip(*level_codes(fields[field]), strict=True))} for field in categories]
@@ -71,7 +74,9 @@ class RecordReader:
             options, option_keys = _options(given) if any(given) else ({}, 0)
             if _repeats_a_key(body, model, 2 + option_keys + record_keys):
                 return None
-            return RecordRequest(model, options, Rows(self._number_matrix(records), self._code_matrix(records)))
+            return RecordRequest(
+                model, options, Rows(self._coded.blank(self._number_matrix(records)), self._code_matrix(records))
+            )
         except (ValueError, KeyError, RecursionError):
             return None
 
@@ -82,9 +87,20 @@ class RecordReader:
             return request, len(request.data) * len(self._names)
         except msgspec.ValidationError:
             request, records = self._loose(body), msgspec.json.decode(body, type=_FlatRecords).data
-            if self._optional and not self._optional.isdisjoint(map(fold, set().union(*records) - self._names)):
-                raise  # a column that seems absent is there in another spelling
+            if self._optional and not self._may_omit(records):
+                raise
             return request, sum(map(len, records))
+
+    def _may_omit(self, records: list[dict[str, Any]]) -> bool:
+        """Whether the keys that these records leave out are plainly gaps: not misspelt, nor lacking throughout."""
+        keys = set().union(*records)
+        unknown = keys - self._names
+        omitted = [name for name in self._optional if not all(name in record for record in records)]
+        if len(records) >= MANY_RECORDS and not keys.issuperset(omitted):
+            return False
+        return len(unknown) <= MAX_OTHER_KEYS and not any(
+            is_misspelling(key, name) for key in unknown for name in omitted
+        )
 
     def _number_matrix(self, records: list[Any]) -> Floats:
         try:
@@ -129,8 +145,10 @@ def _cell_type(feature: Feature) -> Any:
     """A cell of another type than the levels' is some other spelling of one, or none."""
     if feature.type == "category":
         return type(level_codes(feature)[0][0])
-    # Under a format of its own, what looks like an ISO date may mean another day.
-    return float if feature.type == "number" else type(None) if feature.spelling.format else date
+    if feature.type == "number":
+        return float
+    # Under a format or markers of its own, what looks like an ISO date may mean another day, or none.
+    return type(None) if feature.spelling.format or feature.missing_values else date
 
 
 def _as_number(cell: float | date | None) -> float:

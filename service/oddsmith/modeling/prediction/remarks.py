@@ -11,7 +11,7 @@ from oddsmith.tables import Table
 from oddsmith.tables.columns import MISSING, UNSEEN, Feature
 
 UNKNOWN = frozenset({"missing", "unseen", "unseen_row"})
-"""The causes that the option `unknown` governs. A row with any other has no answer."""
+"""The causes that the option `unknown` governs. A row with any other but `beyond_dates` has no answer."""
 
 HUGE = 1e30
 
@@ -19,6 +19,7 @@ FINDINGS = {
     "missing": "'{}' is missing",
     "unseen": "'{}' has a level that training did not see",
     "unseen_row": "Training saw no row with these values",
+    "beyond_dates": "'{}' is beyond the dates of training",
     "no_logarithm": "'{}' is 0 or less, and the model takes its logarithm",
     "overflow": "'{}' is too large to compute with",
     "impossible": "These values have probability 0 in every class",
@@ -26,7 +27,7 @@ FINDINGS = {
 
 
 class Remark(NamedTuple):
-    cause: Literal["missing", "unseen", "unseen_row", "no_logarithm", "overflow", "impossible"]
+    cause: Literal["missing", "unseen", "unseen_row", "beyond_dates", "no_logarithm", "overflow", "impossible"]
     column: str | None = None
     learned: bool = False
     """Training had missing cells in this column too."""
@@ -39,6 +40,8 @@ class Remark(NamedTuple):
     def note(self) -> str:
         if self.cause == "unseen_row":
             return f"{self.finding}; scored by the class prior."
+        if self.cause == "beyond_dates":
+            return f"{self.finding}; scored as the nearest of them."
         treatment = "missing cells were in training" if self.learned else "the training average"
         return f"{self.finding}; scored as {treatment}."
 

@@ -11,6 +11,7 @@ from oddsmith.tables import ReadOptions
 
 class PredictOptions(ReadOptions):
     answers_each_row = True
+    names_are_known = True
 
     decision: Decision | None = None
     """How probabilities become labels. By default, the model's own."""
@@ -67,7 +68,7 @@ class Prediction(Answer):
     """What each column adds to `baseline`."""
     contrast: Contrast | None = omitted()
     notes: list[str] = omitted([])
-    """How missing cells and unseen levels were scored."""
+    """How missing cells, unseen levels and dates beyond those of training were scored."""
     error: str | None = omitted()
     """Under `bad_rows: skip`, why the row was not scored."""
 

@@ -5,9 +5,12 @@ from typing import ClassVar, Literal
 
 from oddsmith.modeling.sql.syntax import case, in_groups, not_exportable, number
 from oddsmith.schemas import Label
+from oddsmith.tables.table import INVISIBLE
 
 DialectName = Literal["sqlite", "postgres"]
 
+ASCII_SPACES = " \t\n\r"
+OTHER_SPACES = "\v\f\x85\u1680\u2028\u2029\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 LEAST_EXPONENT = -600
 """Postgres raises where exp, or a product of its result, underflows."""
 
@@ -17,7 +20,7 @@ class Dialect(ABC):
 
     greatest_function: ClassVar[str]
     least_function: ClassVar[str]
-    spaces: ClassVar[str]
+    character_function: ClassVar[str]
 
     @abstractmethod
     def exact_number(self, column: str) -> str:
@@ -30,8 +33,27 @@ class Dialect(ABC):
     @abstractmethod
     def real(self, column: str) -> str: ...
 
+    @abstractmethod
+    def seconds(self, column: str) -> str:
+        """From a time of day or a duration, such as 08:30 or 36:15:00."""
+
+    @abstractmethod
+    def composed(self, text: str) -> str:
+        """With its accents composed, where the database can do that."""
+
     def text(self, column: str) -> str:
-        return f"trim(CAST({column} AS TEXT), {self.spaces})"
+        return f"trim(CAST({column} AS TEXT), {self._characters(ASCII_SPACES)})"
+
+    def tidy_text(self, column: str) -> str:
+        """Without the differences that nobody sees, as /predict reads a level."""
+        text = f"CAST({column} AS TEXT)"
+        for code, replacement in INVISIBLE.items():
+            text = f"replace({text}, {self._characters(chr(code))}, '{chr(replacement) if replacement else ''}')"
+        return self.composed(f"trim({text}, {self._characters(ASCII_SPACES + OTHER_SPACES)})")
+
+    def _characters(self, text: str) -> str:
+        """By their numbers, which no editor or client changes."""
+        return " || ".join(f"{self.character_function}({ord(character)})" for character in text)
 
     def double(self, value: str) -> str:
         return f"CAST({value} AS DOUBLE PRECISION)"
@@ -58,7 +80,7 @@ class Dialect(ABC):
 
 
 class Sqlite(Dialect):
-    greatest_function, least_function, spaces = "max", "min", "char(32, 9, 10, 13)"
+    greatest_function, least_function, character_function = "max", "min", "char"
 
     def real(self, column: str) -> str:
         return self.double(self.exact_number(column))
@@ -73,9 +95,21 @@ class Sqlite(Dialect):
         seconds = f"strftime('%s', {text}) + (strftime('%f', {text}) - strftime('%S', {text}))"
         return case([(f"{text} GLOB '[0-9][0-9][0-9][0-9]-*'", f"({seconds}) / 86400.0")])
 
+    def seconds(self, column: str) -> str:
+        text = self.text(column)
+        hours = f"substr({text}, 1, instr({text}, ':') - 1)"
+        rest = f"substr({text}, instr({text}, ':') + 1)"
+        has_hours = f"{hours} GLOB '[0-9]*' AND {hours} NOT GLOB '*[^0-9]*'"
+        has_seconds = f"{rest} GLOB '[0-5][0-9]:[0-5][0-9]*' AND substr({rest}, 4) = CAST(substr({rest}, 4) AS REAL)"
+        is_time = f"{has_hours} AND ({rest} GLOB '[0-5][0-9]' OR {has_seconds})"
+        return case([(is_time, f"{hours} * 3600.0 + substr({rest}, 1, 2) * 60.0 + CAST(substr({rest}, 4) AS REAL)")])
+
+    def composed(self, text: str) -> str:
+        return text
+
 
 class Postgres(Dialect):
-    greatest_function, least_function, spaces = "greatest", "least", r"E' \t\n\r'"
+    greatest_function, least_function, character_function = "greatest", "least", "chr"
 
     def real(self, column: str) -> str:
         # NaN compares above every number.
@@ -96,6 +130,14 @@ class Postgres(Dialect):
             f"extract(epoch FROM CAST({text} AS TIMESTAMP))",
         )
         return f"{self.double(seconds)} / 86400.0"
+
+    def seconds(self, column: str) -> str:
+        text = self.text(column)
+        is_time = f"{text} ~ '^([0-9]+ days? )?[0-9]+:[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?$'"
+        return case([(is_time, self.double(f"extract(epoch FROM CAST({text} AS INTERVAL))"))])
+
+    def composed(self, text: str) -> str:
+        return f"normalize({text}, NFC)"
 
     def string(self, text: str) -> str:
         # An E string means the same whatever standard_conforming_strings says.

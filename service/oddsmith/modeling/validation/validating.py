@@ -64,7 +64,7 @@ def cross_validate(
         results=results,
         differences=differences,
         warnings=[
-            *table.warnings,
+            *prepared.warnings,
             *learn_baseline(examples, examples.columns.features)[1],
             *(notice for runner in runners for notice in runner.notices(plan.fold_count)),
             *undefined.notices(),
@@ -72,7 +72,7 @@ def cross_validate(
         ],
     )
     if options.refit:
-        report._refitted = _refit(table, prepared, runners[best])
+        report._refitted = _refit(prepared, runners[best])
     return report, report.refitted
 
 
@@ -122,11 +122,11 @@ def _compare(trials: list[Trial]) -> tuple[int, list[Difference]]:
     ]
 
 
-def _refit(table: Table, prepared: Prepared, runner: Runner) -> Model:
+def _refit(prepared: Prepared, runner: Runner) -> Model:
     clusters = None if runner.recipe.cluster is None else prepared.examples.clusters
     examples = runner.usable(replace(prepared.examples, recipe=runner.recipe, clusters=clusters))
     rows = prepared.rows.model_copy(update={"used": len(examples.labels)})
-    return train_prepared(table, replace(prepared, examples=examples, rows=rows), runner.estimator)
+    return train_prepared(replace(prepared, examples=examples, rows=rows), runner.estimator)
 
 
 def _remarks(plan: Plan, results: list[Result], differences: list[Difference]) -> list[Notice]:

@@ -1,10 +1,12 @@
-// Offers a chosen file's columns as the target. Without this script, the target's name is typed.
+// Offers a chosen file's columns as the target, and shows the warnings about it. The forms also work without it.
 "use strict";
 
-function say(form, text, isError = false) {
+function say(form, text, isError = false, warnings = []) {
   const status = form.querySelector(".status");
   status.textContent = text;
   status.classList.toggle("error", isError);
+  const items = warnings.map(({ message }) => Object.assign(document.createElement("li"), { textContent: message }));
+  form.querySelector(".table-warnings").replaceChildren(...items);
 }
 
 async function readProfile(form) {
@@ -37,7 +39,7 @@ function watchFile(form) {
       const profile = await readProfile(form);
       if (turn !== latest) return;
       offerTargets(form, profile.columns);
-      say(form, `${profile.rows.toLocaleString("en")} rows and ${profile.columns.length} columns.`);
+      say(form, `${profile.rows.toLocaleString("en")} rows and ${profile.columns.length} columns.`, false, profile.warnings);
     } catch (error) {
       if (turn === latest) say(form, error.message, true);
     }
@@ -49,6 +51,23 @@ function watchFile(form) {
 }
 
 document.querySelectorAll("#train, #cv").forEach(watchFile);
+
+// A download leaves the page as it is, so the script fetches it, to have its warnings.
+async function score(form) {
+  const response = await fetch(`${location.origin}/forms/predict`, { method: "POST", body: new FormData(form) });
+  if (!response.ok) throw new Error((await response.json()).detail);
+  const download = `${response.headers.get("Oddsmith-Model").replace(":", "-")}-predictions.csv`;
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(document.createElement("a"), { href, download }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  say(form, `The predictions are in ${download}.`, false, JSON.parse(response.headers.get("Oddsmith-Warnings") ?? "[]"));
+}
+
+document.querySelector("#predict")?.addEventListener("submit", (event) => {
+  event.preventDefault();
+  say(event.target, "Scoring…");
+  score(event.target).catch((error) => say(event.target, error.message, true));
+});
 
 for (const form of document.querySelectorAll("#train, #cv, #evaluate")) {
   const button = form.querySelector("button");

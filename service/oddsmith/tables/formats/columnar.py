@@ -1,19 +1,25 @@
-"""Parquet and Arrow."""
+"""Parquet and Arrow. Polars is the quicker reader, and pyarrow takes the files that it cannot read whole."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
+from oddsmith.tables.formats.arrow_tables import needs_converting, to_polars
 from oddsmith.tables.formats.footprint import ARROW_FILE_MAGIC, Footprint, arrow_footprint, parquet_footprint
-from oddsmith.tables.formats.frames import from_polars
 from oddsmith.tables.formats.payload import Content, Payload, first_bytes, opened, size_of
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.table import POLARS_FAILURES, Table, check_expanded, check_size
-from oddsmith.tables.types.cells import is_dictionary
+from oddsmith.tables.table import POLARS_FAILURES, Cells, Table, assemble, check_expanded, check_size
+from oddsmith.tables.types.text import is_dictionary
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from pyarrow.parquet import FileMetaData
 
 _DAMAGE = (
     *POLARS_FAILURES,
@@ -25,51 +31,108 @@ _DAMAGE = (
     TypeError,
     ValueError,
 )
-"""All that damaged bytes raise, from the metadata or from Polars."""
+"""All that damaged bytes raise, from the metadata or from either library."""
 
 
 def read_parquet(payload: Payload, options: ReadOptions, limits: Limits) -> Table:
-    read = partial(pl.read_parquet, glob=False, hive_partitioning=False)
-    return from_polars(_load(payload.content, "Parquet", parquet_footprint, read, limits), options, limits)
+    from pyarrow.parquet import ParquetFile
+
+    content = payload.content
+    with _failures_refused("Parquet"), ParquetFile(_source(content)) as file:
+        footprint = parquet_footprint(file.metadata)
+        _check_footprint(footprint, limits)
+        schema = file.schema_arrow
+        quickly = partial(pl.read_parquet, content, glob=False, hive_partitioning=False)
+        columns = _columns(schema, quickly, partial(_any_parquet, content, file.metadata, schema))
+    return _table(schema.names, columns, footprint, options, limits)
 
 
 def read_arrow(payload: Payload, options: ReadOptions, limits: Limits) -> Table:
+    from pyarrow import ipc
+
     content = payload.content
-    read = _read_arrow_file if first_bytes(content, len(ARROW_FILE_MAGIC)) == ARROW_FILE_MAGIC else pl.read_ipc_stream
-    measure = partial(arrow_footprint, file_size=size_of(content))
-    return from_polars(_load(content, "Arrow", measure, read, limits), options, limits)
+    is_file = first_bytes(content, len(ARROW_FILE_MAGIC)) == ARROW_FILE_MAGIC
+    with _failures_refused("Arrow"):
+        with opened(content) as file:
+            footprint = arrow_footprint(file, size_of(content))
+        _check_footprint(footprint, limits)
+        with _source(content) as source:
+            reader = ipc.open_file(source) if is_file else ipc.open_stream(source)
+            quickly = partial(_arrow_file if is_file else pl.read_ipc_stream, content)
+            columns = _columns(reader.schema, quickly, lambda: to_polars(_validated(reader.read_all())))
+    return _table(reader.schema.names, columns, footprint, options, limits)
 
 
-def _read_arrow_file(content: Content) -> pl.DataFrame:
+def _source(content: Content) -> "pa.NativeFile":
+    import pyarrow as pa
+
+    return pa.BufferReader(content) if isinstance(content, bytes) else pa.OSFile(str(content))
+
+
+def _arrow_file(content: Content) -> pl.DataFrame:
     return pl.scan_ipc(content, glob=False, hive_partitioning=False).collect()
 
 
-def _load(
-    content: Content,
-    format: str,
-    measure: Callable[..., Footprint],
-    read: Callable[[Content], pl.DataFrame],
-    limits: Limits,
-) -> pl.DataFrame:
+def _validated(table: "pa.Table") -> "pa.Table":
+    """pyarrow trusts an Arrow file's offsets and indices unless it is told to check them."""
+    table.validate(full=True)
+    return table
+
+
+def _any_parquet(content: Content, metadata: "FileMetaData", schema: "pa.Schema") -> list[pl.Series]:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetFile
+
+    # As a dictionary, a long text that many cells share is held once.
+    texts = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
+    with ParquetFile(_source(content), metadata=metadata, read_dictionary=_in_dictionaries(metadata, texts)) as file:
+        columns = to_polars(_validated(file.read()))
+    return [each.cast(pl.String) if name in texts else each for name, each in zip(schema.names, columns, strict=True)]
+
+
+def _in_dictionaries(metadata: "FileMetaData", names: list[str]) -> list[str]:
+    groups = (metadata.row_group(position) for position in range(metadata.num_row_groups))
+    chunks = (group.column(position) for group in groups for position in range(group.num_columns))
+    return list({chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}.intersection(names))
+
+
+def _columns(
+    schema: "pa.Schema", quickly: Callable[[], pl.DataFrame], thoroughly: Callable[[], list[pl.Series]]
+) -> list[pl.Series]:
+    if len(set(schema.names)) == len(schema.names) and not needs_converting(schema):
+        with suppress(*POLARS_FAILURES):
+            return quickly().get_columns()
+    return thoroughly()
+
+
+@contextmanager
+def _failures_refused(format: str) -> Iterator[None]:
+    from pyarrow import ArrowException
+
     try:
-        with opened(content) as file:
-            footprint = measure(file)
-        check_size(footprint.rows, 0, limits, cells=footprint.values)
-        check_expanded(max(footprint.size, 8 * footprint.values), limits)
-        frame = read(content)
-    except _DAMAGE as error:
-        if isinstance(error, pl.exceptions.DuplicateError) or "duplicate" in str(error).lower():
-            raise InvalidInput(
-                "duplicate_column", "Two of the table's columns have one name. Rename or remove one."
-            ) from None
-        detail = f"The file is not {format}, is damaged or cut short, or repeats a column's name. Export it again."
+        yield
+    except MemoryError:
+        raise
+    except NotImplementedError as error:
+        detail = f"The {format} file uses something that cannot be read ({str(error)[:200]}). Export it without that."
         raise InvalidInput("unreadable_table", detail) from None
+    except (*_DAMAGE, ArrowException):
+        detail = f"The file is not {format}, or is damaged or cut short. Export it again."
+        raise InvalidInput("unreadable_table", detail) from None
+
+
+def _check_footprint(footprint: Footprint, limits: Limits) -> None:
+    check_size(footprint.rows, 0, limits, cells=footprint.values)
+    check_expanded(max(footprint.size, 8 * footprint.values), limits)
+
+
+def _table(
+    names: list[str], columns: list[pl.Series], footprint: Footprint, options: ReadOptions, limits: Limits
+) -> Table:
     # Cells that share a dictionary's long string are small until they are read one by one.
     if footprint.rows * footprint.size > limits.max_expanded_bytes:
-        check_expanded(
-            sum(_text_bytes(each.alias("")) for each in frame.get_columns() if not each.dtype.is_numeric()), limits
-        )
-    return frame
+        check_expanded(sum(_text_bytes(each.alias("")) for each in columns if not each.dtype.is_numeric()), limits)
+    return assemble(names, list(map(Cells, columns)), len(columns[0]) if columns else 0, options, limits)
 
 
 def _text_bytes(series: pl.Series) -> float:

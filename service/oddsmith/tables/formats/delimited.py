@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.limits import Limits
-from oddsmith.tables.formats.dialect import Dialect, sniff, split_rows
-from oddsmith.tables.formats.layout import keep_rows, note_title, without_margins
+from oddsmith.tables.formats.dialect import Dialect, sniff, split_rows, without_notes
+from oddsmith.tables.formats.margins import keep_rows, without_margins
 from oddsmith.tables.formats.payload import (
     Content,
     Payload,
@@ -29,8 +29,9 @@ from oddsmith.tables.formats.payload import (
 )
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import POLARS_FAILURES, Cells, Table, assemble, check_size
-from oddsmith.tables.types.cells import MISSING_MARKERS, mask
-from oddsmith.tables.types.numbers import MAYBE_THOUSANDS, looks_like_number
+from oddsmith.tables.types.missing import MISSING_MARKERS
+from oddsmith.tables.types.numerals import MAYBE_THOUSANDS
+from oddsmith.tables.types.text import mask
 
 _BLOCK_BYTES = 1 << 18
 _SMALL_BYTES = 1 << 14
@@ -46,16 +47,19 @@ def read_delimited(payload: Payload, options: ReadOptions, limits: Limits) -> Ta
     if first_bytes(content, 2) in _ZLIB_MAGIC:
         content = b"\xef\xbb\xbf" + all_bytes(content)  # Or Polars would try to decompress a header such as x^2.
     dialect = sniff(content, options, limits)
+    warnings = []
+    if shortened := without_notes(content, dialect):
+        content, notice = shortened
+        dialect = sniff(content, options, limits)
+        warnings.append(notice)
     table = _parse(content, dialect.header_lines, dialect, options, limits) if dialect.standard else None
     table = table and _without_blank_lines(table, content, dialect)
     if table is None:
         table = _parse(_rewrite(content, dialect, options, limits), 1, dialect, options, limits)
     if table is None:
         raise InvalidInput("unreadable_table", "The file cannot be read as a CSV. Check its quotes and `delimiter`.")
-    table.hint = "Check the name, or set `header_row` or `delimiter`."
-    if any(map(looks_like_number, dialect.names)):
-        table.hint = "Its header has numbers. If those are data, add a row of names above them, or set `header_row`."
-    note_title(table, dialect.title)
+    table.hint = lambda name: dialect.header.hint(name) or "Check the name, or set `header_row` or `delimiter`."
+    table.warnings += [*dialect.header.warnings, *warnings]
     return without_margins(table, empty_rows_count=options.answers_each_row)
 
 
@@ -105,7 +109,7 @@ def _is_safe_to_parse(text: pl.LazyFrame, size: int, width: int, limits: Limits)
 
 def _cells(series: pl.Series, text: pl.LazyFrame) -> Cells:
     as_written = None if series.dtype == pl.String else partial(_column, text, series.name)
-    return Cells(series, typed=False, as_written=as_written)
+    return Cells(series, typed=False, as_written=as_written, from_text=as_written is not None)
 
 
 def _column(text: pl.LazyFrame, name: str) -> pl.Series:
@@ -220,7 +224,8 @@ def _fit(row: list[str], number: int, dialect: Dialect) -> list[str]:
     width = len(dialect.names)
     lacks_unnamed = len(row) < width and not any(dialect.names[len(row) :])
     ends_like_header = len(row) == dialect.header_width > width and _is_blank(row[width:])
-    if lacks_unnamed or ends_like_header or _is_blank(row):
+    ends_in_space = dialect.delimiter == " " and len(row) > width and _is_blank(row[width:])
+    if lacks_unnamed or ends_like_header or ends_in_space or _is_blank(row):
         return (row + [""] * width)[:width]
     remedy = (
         "Put quotes around any cell that holds the delimiter"

@@ -13,18 +13,21 @@ from typing import TYPE_CHECKING
 
 from oddsmith.errors import TooLarge
 from oddsmith.limits import Limits
-from oddsmith.tables.formats.layout import find_header, top_rows
-from oddsmith.tables.formats.payload import Content, first_bytes, wrong_encoding
+from oddsmith.schemas import Notice
+from oddsmith.tables.formats.header import Header, read_header, top_rows
+from oddsmith.tables.formats.notes import LAST_ROWS, could_be_note, find_notes, notes_warning
+from oddsmith.tables.formats.payload import Content, first_bytes, opened, size_of, wrong_encoding
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import check_size
 from oddsmith.tables.types.dates import looks_like_date
-from oddsmith.tables.types.numbers import looks_like_number
+from oddsmith.tables.types.numerals import looks_like_number
 
 if TYPE_CHECKING:
     from _csv import Reader
 
 _TOP_BYTES = 1 << 16
 _BYTES_A_COLUMN = 400
+_MOST_LINES = 10_000
 _DELIMITERS = "\t;|,"
 """In order of preference: where two fit equally, the commas are decimal marks."""
 _NO_DELIMITER = "\x1f"
@@ -35,7 +38,7 @@ _EXCEL_HINT = re.compile(r'"?sep=([\t -~])"?[,;\t]*[\r\n]*', re.IGNORECASE)
 class Dialect:
     delimiter: str
     names: list[str]
-    title: list[list[str]]
+    header: Header
     sample: list[list[str]]
     """The first rows below the header."""
     header_lines: int
@@ -59,20 +62,44 @@ def sniff(content: Content, options: ReadOptions, limits: Limits) -> Dialect:
     check_size(0, max((line.count(delimiter) for line in body[:5] if '"' not in line), default=0), limits)
     parsed = list(islice(_numbered_rows(body, delimiter), top_rows(options)))
     rows = [row for row, _ in parsed]
-    header = find_header(rows, options)
-    header_lines = parsed[header][1] + bool(hint)
-    sample = [row for row in rows[header + 1 :] if any(map(str.strip, row))]
+    header = read_header(rows, options)
+    header_lines = (parsed[header.end - 1][1] if header.end else 0) + bool(hint)
+    sample = [row for row in rows[header.end :] if any(map(str.strip, row))]
     top = "".join(lines)
     return Dialect(
         delimiter=delimiter,
-        names=_names(rows[header], sample, quoted=all(line[0] in '"\r\n' for line in lines[header_lines:])),
-        title=rows[:header],
+        names=_names(header.names, sample, quoted=all(line[0] in '"\r\n' for line in lines[header_lines:])),
+        header=header,
         sample=sample,
         header_lines=header_lines,
         header_delimiters=sum(line.count(delimiter) for line in lines[:header_lines]),
-        header_width=len(rows[header]),
+        header_width=len(header.names),
         standard=not any(line.endswith("\r") for line in lines) and f'{delimiter} "' not in top and '\n "' not in top,
     )
+
+
+def without_notes(content: Content, dialect: Dialect) -> tuple[bytes, Notice] | None:
+    """The file up to the end of its table, if notes follow that."""
+    size = size_of(content)
+    with opened(content) as file:
+        file.seek(max(size - _TOP_BYTES, 0))
+        lines = file.read().splitlines(keepends=True)
+    # The first line is the header, or may be only a part of a row.
+    lines = lines[max(dialect.header_lines if size <= _TOP_BYTES else 1, len(lines) - LAST_ROWS) :]
+    width = len(dialect.names)
+    if not could_be_note(_lone_row(lines[-1] if lines else b"", dialect), width):
+        return None
+    rows = [_lone_row(line, dialect) for line in lines]
+    start = find_notes(rows, dialect.sample, width)
+    notes = b"" if start is None else b"".join(lines[start:])
+    # With an odd number of quotes, the lines are the end of a quoted cell.
+    if not notes or notes.count(b'"') % 2:
+        return None
+    return first_bytes(content, size - len(notes)), notes_warning(rows[start:])
+
+
+def _lone_row(line: bytes, dialect: Dialect) -> list[str]:
+    return next((row for row, _ in _numbered_rows([line.decode(errors="replace")], dialect.delimiter)), [])
 
 
 def _top_lines(content: Content, options: ReadOptions, limits: Limits) -> list[str]:
@@ -87,11 +114,22 @@ def _top_lines(content: Content, options: ReadOptions, limits: Limits) -> list[s
         if "\0" in text[:8]:  # UTF-16
             raise wrong_encoding(options.encoding)
         lines = io.StringIO(text, newline="").readlines()[: None if whole else -1]
-        if whole or len(lines) >= top_rows(options) // 2:
-            return lines[: 4 * top_rows(options)]
+        ends = list(islice(_row_ends(lines), top_rows(options)))
+        if whole or len(ends) >= top_rows(options) // 2 or len(lines) >= _MOST_LINES:
+            needed = ends[-1] if len(ends) == top_rows(options) else _MOST_LINES
+            return lines[: max(needed, 4 * top_rows(options))]
     if not lines:
         raise TooLarge("table_too_large", f"The first line has over {size:,} bytes. Check that the file is a table.")
     return lines
+
+
+def _row_ends(lines: list[str]) -> Iterator[int]:
+    """The count of lines up to the end of each row, given that a quoted cell may hold many."""
+    in_quotes = False
+    for count, line in enumerate(islice(lines, _MOST_LINES), 1):
+        in_quotes ^= line.count('"') % 2 == 1
+        if not in_quotes:
+            yield count
 
 
 def _numbered_rows(lines: list[str], delimiter: str) -> Iterator[tuple[list[str], int]]:
@@ -104,11 +142,12 @@ def _numbered_rows(lines: list[str], delimiter: str) -> Iterator[tuple[list[str]
 
 def _likeliest_delimiter(lines: list[str], options: ReadOptions) -> str:
     """The one that gives the most rows the same number of fields."""
-    lines = lines[(options.header_row or 1) - 1 :][: top_rows(options)]
+    lines = lines[(options.header_row or 1) - 1 :]
+    lines = lines[: max([top_rows(options), *islice(_row_ends(lines), top_rows(options))])]
     top = "".join(lines)
     candidates = [delimiter for delimiter in _DELIMITERS if delimiter in top]
     if len(candidates) > 1:
-        candidates.sort(key=lambda delimiter: -_agreeing_rows(lines, delimiter))
+        candidates.sort(key=lambda delimiter: -_agreeing_lines(lines, delimiter))
     if not candidates and _is_spaced(lines):
         return " "
     best = candidates[0] if candidates else ","
@@ -120,13 +159,19 @@ def _likeliest_delimiter(lines: list[str], options: ReadOptions) -> str:
 def _is_spaced(lines: list[str]) -> bool:
     """Whether spaces part the fields, as R's write.table has it, and not the words or the unit of a single column."""
     header, *rows = [row for row, _ in _numbered_rows(lines, " ") if any(row)] or [[]]
-    widths = {len(row) for row in rows}
+    widths = {len(row) - (row[-1] == "") for row in rows}
     aligned = len(widths) == 1 and len(rows[0]) > 2 and abs(len(rows[0]) - len(header)) <= 1
     return aligned and any(map(looks_like_number, rows[0])) and not looks_like_date(" ".join(rows[0]))
 
 
-def _agreeing_rows(lines: list[str], delimiter: str) -> int:
-    widths = Counter(len(row) for row, _ in _numbered_rows(lines, delimiter) if len(row) > 1)
+def _agreeing_lines(lines: list[str], delimiter: str) -> int:
+    """Lines and not rows are counted, since under a wrong delimiter each line of a quoted cell is a row."""
+    widths: Counter[int] = Counter()
+    start = 0
+    for row, end in _numbered_rows(lines, delimiter):
+        if len(row) > 1:
+            widths[len(row)] += end - start
+        start = end
     # A header may be one field short of its rows, or one over.
     return max((count + bool(widths[width - 1] or widths[width + 1]) for width, count in widths.items()), default=0)
 

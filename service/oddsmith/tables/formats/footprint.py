@@ -1,11 +1,14 @@
 """What a Parquet or Arrow file will take in memory, from its metadata alone.
 
-Polars does not tell these sizes before it has spent the memory, so they are read from the formats' own headers.
+No library tells an Arrow file's sizes before it has spent the memory, so they are read from the format's own headers.
 """
 
 import struct
 from collections.abc import Iterator
-from typing import Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+if TYPE_CHECKING:
+    from pyarrow.parquet import FileMetaData
 
 ARROW_FILE_MAGIC = b"ARROW1"
 _CONTINUATION = -1
@@ -20,54 +23,12 @@ class Footprint(NamedTuple):
     """Bytes after decompression."""
 
 
-def parquet_footprint(file: BinaryIO) -> Footprint:
-    file.seek(-8, 2)
-    file.seek(-8 - _read(file, "<I"), 2)
-    # The field numbers are those of parquet.thrift: FileMetaData, RowGroup, ColumnChunk and ColumnMetaData.
-    metadata = _thrift_struct(file)
-    groups = metadata[4]
-    chunks = [column[3] for group in groups for column in group[1]]
-    rows = max(abs(metadata[3]), sum(abs(group[3]) for group in groups))
-    return Footprint(rows, sum(abs(chunk[5]) for chunk in chunks), sum(abs(chunk[6]) for chunk in chunks))
-
-
-def _thrift_struct(file: BinaryIO) -> dict[int, Any]:
-    """A struct in Thrift's compact protocol, by field number."""
-    fields, number = {}, 0
-    while header := file.read(1)[0]:
-        number = number + (header >> 4) if header >> 4 else _thrift_value(file, 4)
-        fields[number] = _thrift_value(file, header & 15)
-    return fields
-
-
-def _thrift_value(file: BinaryIO, kind: int) -> Any:
-    match kind:
-        case 1 | 2:
-            return kind == 1
-        case 3 | 7:
-            return file.read(1 if kind == 3 else 8)[0]
-        case 4 | 5 | 6:
-            zigzag = _varint(file)
-            return (zigzag >> 1) ^ -(zigzag & 1)
-        case 8:
-            return file.seek(_varint(file), 1)
-        case 9 | 10:
-            header = file.read(1)[0]
-            count = _varint(file) if header >> 4 == 15 else header >> 4
-            return [_thrift_value(file, max(header & 15, 3)) for _ in range(count)]
-        case 12:
-            return _thrift_struct(file)
-    raise ValueError("not Thrift")
-
-
-def _varint(file: BinaryIO) -> int:
-    number = 0
-    for shift in range(0, 70, 7):
-        byte = file.read(1)[0]
-        number |= (byte & 127) << shift
-        if byte < 128:
-            break
-    return number
+def parquet_footprint(metadata: "FileMetaData") -> Footprint:
+    groups = [metadata.row_group(position) for position in range(metadata.num_row_groups)]
+    chunks = [group.column(position) for group in groups for position in range(group.num_columns)]
+    rows = max(abs(metadata.num_rows), sum(abs(group.num_rows) for group in groups))
+    values = sum(abs(chunk.num_values) for chunk in chunks)
+    return Footprint(rows, values, sum(abs(chunk.total_uncompressed_size) for chunk in chunks))
 
 
 class _Flat(NamedTuple):

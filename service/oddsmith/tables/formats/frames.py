@@ -16,15 +16,16 @@ import polars as pl
 from oddsmith.errors import InvalidInput, Place, TooLarge
 from oddsmith.limits import Limits
 from oddsmith.schemas import label_text
+from oddsmith.tables.formats.arrow_tables import to_polars, to_series
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import Cells, Table, assemble, check_size, fold, quote
-from oddsmith.tables.types.numbers import MAYBE_THOUSANDS
+from oddsmith.tables.types.numerals import unmistakable
 
 _ABSENT = object()
 _FEW_CELLS = 5_000_000
 _SPARSEST = 100
 """Cells in a table for each value that its records hold."""
-_PANDAS_NULLS = ("NAType", "NaTType")
+_PANDAS_SCALARS = ("NAType", "NaTType", "Interval", "Period")
 _SINGLE_VALUES = (
     str,
     bytes,
@@ -50,6 +51,13 @@ _DTYPES: dict[frozenset[type], type[pl.DataType]] = {
 
 def from_polars(frame: pl.DataFrame, options: ReadOptions, limits: Limits) -> Table:
     return assemble(frame.columns, [Cells(series) for series in frame.get_columns()], frame.height, options, limits)
+
+
+def from_arrow(table: Any, options: ReadOptions, limits: Limits) -> Table:
+    """A pyarrow table or record batch."""
+    import pyarrow as pa
+
+    return assemble(table.column_names, list(map(Cells, to_polars(pa.table(table)))), len(table), options, limits)
 
 
 def from_pandas(frame: Any, options: ReadOptions, limits: Limits) -> Table:
@@ -97,7 +105,7 @@ def _from_rows(names: Sequence[Any], rows: Sequence[Any], options: ReadOptions, 
     if ragged:
         detail = f"Row {ragged[0]} is not a list of {len(names)} cells. Give one cell for each of `columns`."
         raise InvalidInput("ragged_rows", detail, (Place(row=number) for number in ragged))
-    columns = [_python_cells(list(map(itemgetter(position), rows))) for position in range(len(names))]
+    columns = [python_cells(list(map(itemgetter(position), rows))) for position in range(len(names))]
     return assemble([str(name) for name in names], columns, len(rows), options, limits)
 
 
@@ -133,12 +141,12 @@ def _spellings(records: Sequence[Mapping[Any, Any]], keys: list[Any]) -> list[li
 
 def _record_cells(records: Sequence[Mapping[Any, Any]], keys: list[Any]) -> Cells:
     with contextlib.suppress(KeyError):
-        return _python_cells(list(map(itemgetter(keys[0]), records)))
+        return python_cells(list(map(itemgetter(keys[0]), records)))
     values = [_ABSENT] * len(records)
     for key in keys:
         values = [record.get(key, value) for record, value in zip(records, values, strict=True)]
     absent = np.array([value is _ABSENT for value in values])
-    cells = _python_cells([None if value is _ABSENT else value for value in values])
+    cells = python_cells([None if value is _ABSENT else value for value in values])
     return cells._replace(absent=absent if absent.any() else None)
 
 
@@ -151,48 +159,71 @@ def _cells(column: Any) -> Cells:
         native = np.float64 if column.dtype.itemsize > 8 else column.dtype.newbyteorder("=")
         return Cells(pl.Series(column.astype(native, copy=False)))
     if isinstance(column, np.ndarray):
-        return _python_cells((column.astype("datetime64[us]") if column.dtype.kind == "M" else column).tolist())
-    return _python_cells(column.to_pylist() if hasattr(column, "to_pylist") else list(column))
+        return python_cells((column.astype("datetime64[us]") if column.dtype.kind == "M" else column).tolist())
+    return python_cells(column.to_pylist() if hasattr(column, "to_pylist") else list(column))
 
 
 def _pandas_cells(column: Any) -> Cells:
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
         return _cells(column.to_numpy())
+    if dtype.name.startswith("interval"):
+        return _categorical_cells(column.astype("category"))
     if dtype.name == "category":
-        levels = _cells(dtype.categories.to_series())
-        codes = pl.Series(column.array.codes).cast(pl.Int64).replace(-1, None)
-        if levels.series.dtype.is_integer() or levels.series.dtype == pl.String:
-            declared = levels.series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
-            return Cells(declared.gather(codes), typed=levels.typed and levels.series.dtype == pl.String)
-        return Cells(levels.series.gather(codes))
+        return _categorical_cells(column)
+    if dtype.name.startswith("period"):
+        return _pandas_cells(column.dt.start_time)
     if dtype.kind in "Mm" and not hasattr(dtype, "pyarrow_dtype"):
         return Cells(pl.Series(column.to_numpy(f"{dtype.kind}8[us]")))
     if getattr(dtype, "storage", None) == "pyarrow":
+        import pyarrow as pa
+
         with contextlib.suppress(Exception):
-            return Cells(pl.Series(column.array.__arrow_array__()))
-    return _python_cells(column.to_numpy(object, na_value=None).tolist())
+            cells = column.array.__arrow_array__()
+            return Cells(to_series(pa.field("", cells.type), cells, is_declared=getattr(cells.type, "ordered", False)))
+    return python_cells(column.to_numpy(object, na_value=None).tolist())
 
 
-def _python_cells(values: list[Any]) -> Cells:
+def _categorical_cells(column: Any) -> Cells:
+    """An Enum, which holds the declared order, unless the levels are measurements or dates."""
+    categories = column.dtype.categories
+    are_intervals = categories.dtype.name.startswith("interval")
+    levels = python_cells(list(map(str, categories))) if are_intervals else _cells(categories.to_series())
+    codes = pl.Series(column.array.codes).cast(pl.Int64).replace(-1, None)
+    dtype = levels.series.dtype
+    if not (dtype.is_integer() or dtype in (pl.String, pl.Boolean)):
+        return Cells(levels.series.gather(codes))
+    texts = levels.series.cast(pl.String)
+    declared = texts.cast(pl.Enum(texts.drop_nulls().unique(maintain_order=True)))
+    return Cells(declared.gather(codes), typed=levels.typed and dtype == pl.String)
+
+
+def python_cells(values: list[Any]) -> Cells:
     """A column of Python values, as text when they are not all of one kind."""
     kinds = frozenset(map(type, values)) - {type(None)}
     if kinds in _DTYPES:
         with contextlib.suppress(OverflowError, TypeError, ValueError, pl.exceptions.PolarsError):
             return Cells(pl.Series(values, dtype=_DTYPES[kinds]))
-    if any(issubclass(kind, np.generic) or kind.__name__ in _PANDAS_NULLS for kind in kinds):
-        return _python_cells(list(map(_built_in, values)))
+    if any(issubclass(kind, np.generic) or kind.__name__ in _PANDAS_SCALARS for kind in kinds):
+        return python_cells(list(map(built_in, values)))
     if kinds == {str, float} and all(value != value for value in values if type(value) is float):
-        return _python_cells([None if value != value else value for value in values])
+        return python_cells([None if value != value else value for value in values])
     nested = np.array([value is not None and not isinstance(value, _SINGLE_VALUES) for value in values])
     texts = [None if is_nested else _text(value) for value, is_nested in zip(values, nested, strict=True)]
     return Cells(pl.Series(texts, dtype=pl.String), typed=False, nested=nested if nested.any() else None)
 
 
-def _built_in(value: Any) -> Any:
-    """NumPy's and pandas' scalars as Python's."""
+def built_in(value: Any) -> Any:
+    """NumPy's and pandas' scalars as Python's. An interval is its text, and a period its first moment."""
+    match type(value).__name__:
+        case "NAType" | "NaTType":
+            return None
+        case "Interval":
+            return str(value)
+        case "Period":
+            return value.start_time.to_pydatetime() if hasattr(value, "start_time") else str(value)
     if not isinstance(value, np.generic):
-        return None if type(value).__name__ in _PANDAS_NULLS else value
+        return value
     if isinstance(value, np.floating):
         return float(value)
     in_microseconds = value.dtype.kind in "Mm"
@@ -204,8 +235,8 @@ def _text(value: Any) -> str | None:
         return None
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
         return str(int(value))
-    if isinstance(value, float) and MAYBE_THOUSANDS.fullmatch(repr(value)):
-        return f"{value}0"  # So that the text around it cannot make it read as thousands.
+    if isinstance(value, float):
+        return unmistakable(repr(value))
     if isinstance(value, datetime.timedelta):
         return _text(value.total_seconds())
     return label_text(value).encode(errors="replace").decode()

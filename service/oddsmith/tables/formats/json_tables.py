@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import InvalidInput, Place, invalid_option
 from oddsmith.limits import Limits
 from oddsmith.tables.formats.frames import from_mapping, from_records
 from oddsmith.tables.formats.payload import Payload, all_bytes, as_utf8, wrong_encoding
@@ -27,7 +27,10 @@ _DEPTH_STEPS[list(b"[{")], _DEPTH_STEPS[list(b"]}")] = 1, -1
 
 def split_json(body: bytes, limits: Limits) -> tuple[dict[str, Any], Payload | None]:
     """A request's options, and its `data` still unparsed."""
-    members = _decode(_MEMBERS.decode, body.removeprefix(codecs.BOM_UTF8), limits)
+    body = body.removeprefix(codecs.BOM_UTF8)
+    members = _decode(_MEMBERS.decode, body, limits)
+    if any(name != "data" and b"null" in bytes(member) for name, member in members.items()) and b"NaN" in body:
+        _refuse_nan_options(body, members, limits)
     data = bytes(members.pop("data", b"null"))
     options = {}
     for name, member in members.items():
@@ -35,6 +38,14 @@ def split_json(body: bytes, limits: Limits) -> tuple[dict[str, Any], Payload | N
         _check_structure(_structure(text), limits, depth=1)
         options[name] = _decode(_ANYTHING.decode, text, limits)
     return options, None if data == b"null" else Payload(data, "json")
+
+
+def _refuse_nan_options(body: bytes, members: dict[str, msgspec.Raw], limits: Limits) -> None:
+    """NaN was read as null, which in an option means its default. An option that changes with NaN as 0 had one."""
+    with_zeros = _STRING_OR_CONSTANT.sub(lambda match: b"0" if match[1] else match[0], body)
+    for name, member in _decode(_MEMBERS.decode, with_zeros, limits).items():
+        if name != "data" and member != members[name]:
+            raise invalid_option(name[:100], f"`{name[:100]}` has NaN in it. Give a finite number, or leave it out.")
 
 
 def read_json(payload: Payload, options: ReadOptions, limits: Limits) -> Table:

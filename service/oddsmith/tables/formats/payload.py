@@ -56,6 +56,8 @@ class Payload:
     content: Content
     format: Format | None = None
     charset: str | None = None
+    catalog: bytes | None = None
+    """The value labels of a SAS file, which came beside it in a zip."""
 
 
 def format_of(media_type: str | None, filename: str | None = None) -> Format | None:

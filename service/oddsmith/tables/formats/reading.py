@@ -11,12 +11,15 @@ import polars as pl
 
 from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
+from oddsmith.tables.formats.archives import unzip
 from oddsmith.tables.formats.columnar import read_arrow, read_parquet
 from oddsmith.tables.formats.delimited import read_delimited
-from oddsmith.tables.formats.frames import from_mapping, from_pandas, from_polars, from_records
+from oddsmith.tables.formats.foreign import foreign_format, refuse_foreign
+from oddsmith.tables.formats.frames import from_arrow, from_mapping, from_pandas, from_polars, from_records
 from oddsmith.tables.formats.json_tables import read_json
 from oddsmith.tables.formats.payload import Format, Payload, first_bytes, format_of, gunzip
-from oddsmith.tables.formats.workbook import read_workbook
+from oddsmith.tables.formats.statistical import SAS, SAS_TRANSPORT, SPSS, SPSS_PORTABLE, STATA
+from oddsmith.tables.formats.workbook import read_xls, read_xlsx
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import Table, quote
 
@@ -32,7 +35,9 @@ TableSource = (
     Table | Payload | pl.DataFrame | PandasFrame | Mapping[str, Any] | Sequence[Mapping[str, Any]] | str | Path
 )
 
-_READERS: dict[Format, Callable[[Payload, ReadOptions, Limits], Table]] = {
+Reader = Callable[[Payload, ReadOptions, Limits], Table]
+
+_READERS: dict[Format, Reader] = {
     "csv": read_delimited,
     "tsv": read_delimited,
     "json": read_json,
@@ -40,15 +45,23 @@ _READERS: dict[Format, Callable[[Payload, ReadOptions, Limits], Table]] = {
     "parquet": read_parquet,
     "arrow": read_arrow,
     "arrow_file": read_arrow,
-    "xlsx": read_workbook,
+    "xlsx": read_xlsx,
 }
-_SIGNATURES: dict[bytes, Format] = {
-    b"\xff\xff\xff\xff": "arrow",
-    b"ARROW1\0": "arrow_file",
-    b"PAR1\x15": "parquet",
-    b"PK\x03\x04": "xlsx",
-    b"\xd0\xcf\x11\xe0": "xlsx",
+_SIGNATURES: dict[bytes, Reader] = {
+    rb"\xff\xff\xff\xff|ARROW1\0": read_arrow,
+    rb"PAR1[\x15\x16]": read_parquet,
+    rb"PK\x03\x04": read_xlsx,
+    rb"\xd0\xcf\x11\xe0": read_xls,
+    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01": STATA.read,
+    rb"\$FL[23]@": SPSS.read,
+    rb".{40}[A-Z0-9 -]{0,20}SPSS PORT FILE": SPSS_PORTABLE.read,
+    rb"\0{12}\xc2\xea\x81\x60": SAS.read,
+    rb"HEADER RECORD\*{7}LIB": SAS_TRANSPORT.read,
 }
+_SIGNED = re.compile(b"|".join(b"(%b)" % signature for signature in _SIGNATURES), re.DOTALL)
+_SIGNED_READERS = list(_SIGNATURES.values())
+_START_BYTES = 512
+_ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*[\[\]{]|\{\s*["}])')
 _NO_OPTIONS, _DEFAULT_LIMITS = ReadOptions(), Limits()
@@ -70,7 +83,7 @@ def read_table(source: TableSource, options: ReadOptions = _NO_OPTIONS, limits: 
     if hasattr(source, "itertuples"):
         return from_pandas(source, options, limits)
     if hasattr(source, "column_names"):  # pyarrow
-        return from_polars(pl.DataFrame(source), options, limits)
+        return from_arrow(source, options, limits)
     raise InvalidInput(
         "invalid_table",
         f"A {type(source).__name__} is not a table. Give a data frame, a dict of columns, records or a path.",
@@ -89,12 +102,27 @@ def file_payload(name: str | os.PathLike[str]) -> Payload:
     return Payload(content, format_of(None, path.name))
 
 
-def _read_payload(payload: Payload, options: ReadOptions, limits: Limits) -> Table:
-    start = first_bytes(payload.content, 256)
+def _read_payload(payload: Payload, options: ReadOptions, limits: Limits, *, zipped: bool = False) -> Table:
+    start = first_bytes(payload.content, _START_BYTES)
     if start.startswith(_GZIP_SIGNATURE):
         payload = replace(payload, content=gunzip(payload.content, limits))
-        start = first_bytes(payload.content, 256)
+        start = first_bytes(payload.content, _START_BYTES)
+    if start.startswith(_ZIP_SIGNATURES) and (unzipped := unzip(payload, limits)):
+        if zipped:
+            raise foreign_format("a zip inside a zip", "Send the inner one.")
+        member, warnings = unzipped
+        table = _read_payload(member, options, limits, zipped=True)
+        table.warnings[:0] = warnings
+        return table
+    return _reader(payload, start)(payload, options, limits)
+
+
+def _reader(payload: Payload, start: bytes) -> Reader:
     # A signature outranks the declared type, which browsers and file names often get wrong.
-    signed = next((format for signature, format in _SIGNATURES.items() if start.startswith(signature)), None)
-    format = signed or payload.format or ("json" if _JSON_START.match(start) else "csv")
-    return _READERS[format](payload, options, limits)
+    if signed := _SIGNED.match(start):
+        assert signed.lastindex is not None
+        return _SIGNED_READERS[signed.lastindex - 1]
+    if _JSON_START.match(start):
+        return _READERS[payload.format or "json"]
+    refuse_foreign(payload.content, start)
+    return _READERS[payload.format or "csv"]

@@ -1,99 +1,71 @@
-"""Excel workbooks."""
+"""The table in an Excel workbook: which sheet has it, and where."""
 
-import io
-import re
-import zipfile
-import zlib
-from collections.abc import Iterable, Iterator
-from functools import partial, reduce
-from itertools import chain
+from collections.abc import Iterable
+from functools import partial
+from itertools import accumulate
 
-import fastexcel
 import polars as pl
 
 from oddsmith.errors import InvalidInput, Place, suggest
 from oddsmith.limits import Limits
 from oddsmith.schemas import Notice
-from oddsmith.tables.formats.layout import TOP_ROWS, find_header, note_title, top_rows, without_margins
-from oddsmith.tables.formats.payload import Content, Payload, all_bytes, opened
+from oddsmith.tables.formats.header import TOP_ROWS, Header, read_header, top_rows
+from oddsmith.tables.formats.margins import without_margins
+from oddsmith.tables.formats.notes import LAST_ROWS, could_be_note, find_notes, notes_warning
+from oddsmith.tables.formats.payload import Payload
+from oddsmith.tables.formats.sheets import UNSAVED, Book, Sheet, fill_across, fill_down
+from oddsmith.tables.formats.xls import XlsBook
+from oddsmith.tables.formats.xlsx import XlsxBook
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.table import Cells, Table, assemble, check_expanded, check_size, fold, quote, quote_all
+from oddsmith.tables.table import Cells, Table, assemble, empty_table, fold, quote, quote_all
+from oddsmith.tables.types.numerals import MAYBE_THOUSANDS
+from oddsmith.tables.types.text import mask
 
-_BLOCK_BYTES = 1 << 22
-_BYTES_A_CELL = 32
-_CELL_REFERENCE = re.compile(rb"""\sr=["']([A-Za-z]{1,7})([0-9]{1,10})["']""")
-_SHARED_STRING = re.compile(rb"<(?:\w+:)?si[ />]")
-_STRING_USE = re.compile(rb"""t=["']s["'][^<]*<(?:\w+:)?v>([0-9]{1,10})<""")
-_ERROR_TYPE = b' t="e"'
-_ERROR_CELL = re.compile(rb"(<(?:\w+:)?c\b[^<>]*)" + _ERROR_TYPE)
-_DAMAGE = (
-    fastexcel.FastExcelError,
-    pl.exceptions.PolarsError,
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    OSError,
-    RuntimeError,
-    ValueError,
-)
+_MAYBE_THOUSANDS = f"^{MAYBE_THOUSANDS.pattern}$"
 
 
-def read_workbook(payload: Payload, options: ReadOptions, limits: Limits) -> Table:
-    text, numbers, sheets = _load(payload.content, options, limits)
-    top = [[(cell or "").strip() for cell in row] for row in text.head(top_rows(options)).iter_rows()]
-    header = find_header(top, options)
-    text, numbers = text.slice(header + 1), numbers.slice(header + 1)
-    columns = [_cells(*pair) for pair in zip(text.get_columns(), numbers.get_columns(), strict=True)]
-    table = assemble(top[header], columns, text.height, options, limits)
-    table.hint = f"Sheet {quote(sheets[0])} was read. Check the name, or set `sheet` or `header_row`."
-    if len(sheets) > 1 and options.sheet is None:
-        message = f"Sheet {quote(sheets[0])} is read. To read one of {quote_all(sheets[1:])}, set `sheet`."
+def read_xlsx(payload: Payload, options: ReadOptions, limits: Limits) -> Table:
+    return _read_book(XlsxBook(payload.content, limits), options, limits)
+
+
+def read_xls(payload: Payload, options: ReadOptions, limits: Limits) -> Table:
+    return _read_book(XlsBook(payload.content, limits), options, limits)
+
+
+def _read_book(book: Book, options: ReadOptions, limits: Limits) -> Table:
+    sheet = _first_table(map(book.sheet, _wanted(book.sheet_names, options.sheet)))
+    # A title or a note is merged across the table, and must not look like one of its rows.
+    grid = fill_down(sheet)
+    header = read_header(_rows(grid.head(top_rows(options))), options)
+    start = _below_merged_names(sheet, header)
+    body, notes = _without_notes(grid.slice(start))
+    names = _names(header, grid, start)
+    grid = fill_across(grid, sheet, range(start, start + body))
+    columns = [_cells(text, sheet) for text in grid.slice(start, body).get_columns()]
+    table = assemble(names, columns, body, options, limits)
+    table.hint = partial(_hint, book, sheet.name, header)
+    others = [name for name in book.sheet_names if name != sheet.name]
+    if others and options.sheet is None:
+        message = f"Sheet {quote(sheet.name)} is read. To read one of {quote_all(others)}, set `sheet`."
         table.warnings.append(Notice(code="other_sheets", message=message))
-    note_title(table, top[:header])
+    table.warnings += [*header.warnings, *notes]
     return without_margins(table, empty_rows_count=options.answers_each_row)
 
 
-def _load(content: Content, options: ReadOptions, limits: Limits) -> tuple[pl.DataFrame, pl.DataFrame, list[str]]:
-    """The sheet as text and as numbers, and the sheets' names with its own first.
-
-    Left to infer types, fastexcel would take levels such as `None` for empty cells.
-    """
-    try:
-        with opened(content) as file, zipfile.ZipFile(file) as archive:
-            _check_expansion(archive, limits)
-            book = fastexcel.read_excel(_with_errors_as_text(archive) or all_bytes(content))
-        load = partial(book.load_sheet, header_row=None, skip_rows=0)
-        sheet = _first_table(load(position, dtypes="string") for position in _wanted(book.sheet_names, options.sheet))
-        names = sorted(book.sheet_names, key=lambda name: name != sheet.name)
-        return sheet.to_polars(), load(sheet.name, dtypes="float").to_polars(), names
-    except BaseException as error:
-        # A panic in a Rust library has no class that can be imported.
-        if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
-            raise
-        detail = "The file is not an xlsx workbook, or is damaged or has a password. Save it again as xlsx or CSV."
-        raise InvalidInput("unreadable_table", detail) from None
+def _rows(grid: pl.DataFrame) -> list[list[str]]:
+    return [[(cell or "").strip() for cell in row] for row in grid.iter_rows()]
 
 
-def _first_table(sheets: Iterable[fastexcel.ExcelSheet]) -> fastexcel.ExcelSheet:
+def _first_table(sheets: Iterable[Sheet]) -> Sheet:
     """The first visible sheet that is more than a column of notes, else the first that has cells."""
     passed = []
     for sheet in sheets:
-        if sheet.visible == "visible" and sheet.height > 1 and sheet.width > 1:
+        if sheet.visible and sheet.grid.height > 1 and sheet.grid.width > 1:
             return sheet
         passed.append(sheet)
-    return min(passed, key=lambda sheet: (not sheet.height, sheet.visible != "visible"))
-
-
-def _with_errors_as_text(archive: zipfile.ZipFile) -> bytes | None:
-    """A copy whose cells such as #DIV/0! are text, as in a CSV: fastexcel would pass them off as empty."""
-    members = archive.infolist()
-    if not any(_ERROR_TYPE in block for member in members for block in _blocks(archive, member)):
-        return None
-    copy = io.BytesIO()
-    with zipfile.ZipFile(copy, "w") as rewritten:
-        for member in members:
-            rewritten.writestr(member.filename, _ERROR_CELL.sub(rb'\1 t="str"', archive.read(member)))
-    return copy.getvalue()
+    if not passed:
+        raise empty_table()
+    return min(passed, key=lambda sheet: (not sheet.grid.height, not sheet.visible))
 
 
 def _wanted(names: list[str], wanted: str | int | None) -> list[int]:
@@ -109,48 +81,60 @@ def _wanted(names: list[str], wanted: str | int | None) -> list[int]:
     raise InvalidInput("unknown_sheet", detail, [Place(pointer="/sheet")])
 
 
-def _cells(text: pl.Series, numbers: pl.Series) -> Cells:
-    # As text a number has only nine decimals, and a date has a time.
-    rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    text = numbers.cast(pl.String).zip_with(rounded, text.str.replace(r"^([0-9-]{10}) 00:00:00$", "$1"))
-    if numbers.null_count() == text.null_count() and not text.str.contains("^(?:0[0-9]|true|false)").any():
+def _below_merged_names(sheet: Sheet, header: Header) -> int:
+    """The first row of cases. A name may be merged with the cells below it."""
+    ends = (min(area.rows.stop, sheet.grid.height) for area in sheet.merged if header.end - 1 in area.rows)
+    return max(ends, default=header.end)
+
+
+def _without_notes(body: pl.DataFrame) -> tuple[int, list[Notice]]:
+    """How many rows the table has above any notes, and a warning of those."""
+    if not body.height or not could_be_note(_rows(body.tail(1))[0], body.width):
+        return body.height, []
+    last = _rows(body.tail(LAST_ROWS))
+    start = find_notes(last, _rows(body.head(TOP_ROWS)), body.width)
+    if start is None:
+        return body.height, []
+    return body.height - len(last) + start, [notes_warning(last[start:])]
+
+
+def _names(header: Header, grid: pl.DataFrame, start: int) -> list[str]:
+    """In a header of two tiers, a name over several columns is joined with each one's own."""
+    names = header.names
+    if start > header.end:
+        [lowest] = _rows(grid.slice(start - 1, 1))
+        groups = accumulate(names, _latest_name)
+        tiers = zip(names, groups, lowest, strict=True)
+        names = [name if own in (name, "") else f"{group} - {own}" for name, group, own in tiers]
+    if UNSAVED in names:
+        detail = "The header has a formula with no saved value. Open the workbook, recalculate it and save it."
+        raise InvalidInput("unreadable_table", detail)
+    return names
+
+
+def _latest_name(earlier: str, name: str) -> str:
+    return name or earlier
+
+
+def _cells(text: pl.Series, sheet: Sheet) -> Cells:
+    numbers = text.cast(pl.Float64, strict=False)
+    is_text = text.is_in(sheet.numerals_in_text)
+    if numbers.null_count() == text.null_count() and not is_text.any() and not text.str.contains("^0[0-9]").any():
         return Cells(numbers, typed=False, as_written=text.clone)
-    return Cells(text, typed=False)
+    # Among text, the number 1.234 must not be taken for thousands.
+    is_number = text.str.contains(_MAYBE_THOUSANDS) & ~is_text
+    unsaved = mask(text == UNSAVED)
+    text = (text + "0").zip_with(is_number.fill_null(False), text) if is_number.any() else text
+    return Cells(text, typed=False, unsaved=unsaved if unsaved.any() else None)
 
 
-def _check_expansion(archive: zipfile.ZipFile, limits: Limits) -> None:
-    """fastexcel holds the whole rectangle around a sheet's cells, and a copy of a shared string for each use."""
-    members = archive.infolist()
-    check_expanded(sum(member.file_size for member in members), limits)
-    shared = b"".join(archive.read(each) for each in members if each.filename.lower().endswith("sharedstrings.xml"))
-    lengths = dict(enumerate(map(len, _SHARED_STRING.split(shared)[1:])))
-    longest = max(lengths.values(), default=0)
-    for member in members:
-        rows, columns = _extent(_blocks(archive, member))
-        check_size(rows - TOP_ROWS, columns, limits)
-        size = rows * columns * _BYTES_A_CELL
-        if size + member.file_size * longest > limits.max_expanded_bytes:
-            uses = chain.from_iterable(map(_STRING_USE.findall, _blocks(archive, member)))
-            size += sum(lengths.get(int(use), 0) for use in uses)
-        check_expanded(size, limits)
-
-
-def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    """A part of the workbook, in pieces that end between cells."""
-    with archive.open(member) as file:
-        rest = b""
-        while block := file.read(_BLOCK_BYTES):
-            whole, _, rest = (rest[-_BLOCK_BYTES:] + block).rpartition(b"c>")
-            yield whole
-        yield rest
-
-
-def _extent(blocks: Iterator[bytes]) -> tuple[int, int]:
-    """The last row and the last column that have a cell."""
-    rows = columns = 0
-    for block in blocks:
-        references = _CELL_REFERENCE.findall(block)
-        for letters in {letters for letters, _ in references}:
-            columns = max(columns, reduce(lambda number, letter: 26 * number + letter - ord("@"), letters.upper(), 0))
-        rows = max(rows, *map(int, {row for _, row in references}), 0)
-    return rows, columns
+def _hint(book: Book, read: str, header: Header, name: str) -> str:
+    """What to try when the sheet that was `read` has no column of this name."""
+    advice = header.hint(name)
+    for position, other in enumerate(book.sheet_names):
+        if advice or other == read:
+            continue
+        top = _rows(book.sheet(position).grid.head(TOP_ROWS))
+        if any(fold(name) in map(fold, row) for row in top):
+            advice = f"Sheet {quote(other)} has that name. To read it, set `sheet`."
+    return f"Sheet {quote(read)} was read. {advice or 'Check the name, or set `sheet` or `header_row`.'}"

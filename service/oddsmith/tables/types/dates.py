@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,24 +10,13 @@ import polars as pl
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.tables.columns import DateOrder, Mask, Spelling, Values
-from oddsmith.tables.table import POLARS_FAILURES, Table, quote
-from oddsmith.tables.types.cells import (
-    MICROSECONDS_A_DAY,
-    Fault,
-    Reading,
-    days_of,
-    distinct,
-    found,
-    mask,
-    nested_faults,
-    scalars,
-    setting,
-    trimmed,
-)
+from oddsmith.tables.table import POLARS_FAILURES, quote
+from oddsmith.tables.types.cells import MICROSECONDS_A_DAY, Fault, RawColumn, Reading, days_of, found
+from oddsmith.tables.types.missing import trimmed
+from oddsmith.tables.types.text import as_text, distinct, mask, spread
 
 _SET_ORDER = 'Set `date_order` to "dmy", "mdy" or "ymd"'
 _YEAR_1000 = -354_285
-_SAMPLE = 64
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
     spelling: str(number)
@@ -60,10 +50,18 @@ _SHORT_FORMS = {
     }.items()
 }
 """Months, and SAS's dates. They count only as a whole column's format, since one among full dates may be a slip."""
+_DOTTED = r"^(?P<day>[0-9]{1,2})\. ?(?P<month>[0-9]{1,2})\. ?(?P<year>[0-9]{4})"
+"""Where dates are written as 01.10.2024, the day comes first."""
 _SEASON = re.compile(r"[0-9]{2}([0-9]{2})[-/]([0-9]{2})")
 _EITHER_CENTURY = "(?:[45][0-9]|6[0-8])"
 _POSITIONS: dict[DateOrder, str] = {"dmy": "cba", "mdy": "cab", "ymd": "abc"}
 """Which of a date's three parts are its year, month and day."""
+
+
+Readings = dict[DateOrder, Values]
+"""What each order makes of some cells: days, or NaN."""
+ChooseOrders = Callable[[Readings], list[DateOrder]]
+"""The orders that cells may be in, given their readings."""
 
 
 class _Dates(NamedTuple):
@@ -90,56 +88,87 @@ def date_text(days: float) -> str:
     return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00")
 
 
-def parse_dates(table: Table, name: str, known: Spelling | None = None, format: str | None = None) -> Reading:
-    """Read a column as dates. `known` is what training settled, and None in training itself."""
-    cells = scalars(table, name, as_written=True)
-    series = cells.series
+def infer_dates(column: RawColumn, format: str | None = None) -> Reading:
+    """Read a column in training, where the cells together settle a format or an order."""
+    series = column.scalars(as_written=True)
     if series.dtype.is_temporal():
-        return Reading(days_of(series), series.null_count())
+        return _from_moments(column, series, Spelling(date_order=column.table.options.date_order))
+    text = _date_text(column, series)
+    guessed = None if format else _usual_short_form(text)
+    spelling = Spelling(format=format or guessed, date_order=column.table.options.date_order)
+    or_format = ", or set " + column.setting('"format": "%d/%m/%Y"') + " with the dates' own pattern."
+    reading = _from_text(column, text, spelling, _likely_orders, or_format)
+    if guessed == _SHORT_MONTH:
+        return reading._replace(faults=_day_or_year(column, text) + reading.faults)
+    return reading
+
+
+def parse_dates(column: RawColumn, known: Spelling) -> Reading:
+    """Read each cell by itself, from what training settled and the request's options."""
+    series = column.scalars(as_written=True)
+    if series.dtype.is_temporal():
+        return _from_moments(column, series, known)
+    spelling = Spelling(format=known.format, date_order=column.table.options.date_order or known.date_order)
+    text = _date_text(column, series)
+    if not (spelling.format or spelling.date_order) and text.str.contains(".", literal=True).any():
+        text = text.str.replace(_DOTTED, "${year}-${month}-${day}")
+    return _from_text(column, text, spelling, list, ".")
+
+
+def _from_moments(column: RawColumn, moments: pl.Series, spelling: Spelling) -> Reading:
+    days = days_of(moments)
+    if column.markers:
+        days[column.markers.in_text(as_text(moments))] = np.nan
+    return Reading(days, int(np.count_nonzero(np.isnan(days))), (), spelling)
+
+
+def _date_text(column: RawColumn, series: pl.Series) -> pl.Series:
+    text = series.cast(pl.String)
     if series.dtype.is_float():
-        series = series.cast(pl.String).str.strip_suffix(".0")
-    text = trimmed(series.cast(pl.String))
-    settled = bool(format or known)
-    format = format or (known.format if known else _usual_short_form(text))
-    faults = nested_faults(cells) + (_doubtful_years(name, text, settled=settled) if format == _SHORT_MONTH else ())
-    days = _by_format(name, text, format or _iso_format(text))
+        text = text.str.strip_suffix(".0")
+    return trimmed(column.markers.blank_text(text))
+
+
+def _from_text(column: RawColumn, text: pl.Series, given: Spelling, choose: ChooseOrders, or_format: str) -> Reading:
+    """`choose` is asked only if no order is given. `or_format` ends each remedy."""
+    format = given.format
+    faults = column.source_faults()
+    if format == _SHORT_MONTH:
+        doubtful = mask(text.str.contains(f"^[A-Za-z]+-{_EITHER_CENTURY}$"))
+        faults += found(Fault(doubtful, "could be in either century", "Write it as 1965-01-01.", True))
+    days = _by_format(column.name, text, format or _iso_format(text))
     rest = np.isnan(days) & mask(text.is_not_null())
     if not rest.any():
-        return Reading(days, text.null_count(), faults, Spelling(format=format))
+        return Reading(days, text.null_count(), faults, Spelling(format=format) if format else given)
 
     # Beside a stated format, only spellings that have one meaning are taken.
-    order = "ymd" if format else table.options.date_order or (known.date_order if known else None)
+    order = "ymd" if format else given.date_order
     spellings, positions = distinct(text.filter(rest))
-    dates = _by_parts(spellings, order, long_years_only=bool(format))
+    dates = _by_parts(spellings, (lambda _: [order]) if order else choose, long_years_only=bool(format))
     swappable, either_century = np.zeros_like(rest), np.zeros_like(rest)
-    days[rest], swappable[rest] = dates.days[positions], dates.swappable[positions]
+    days[rest] = dates.days[positions]
+    swappable[rest] = dates.swappable[positions]
     either_century[rest] = dates.either_century[positions]
-    or_format = "." if known else ", or set " + setting(name, '"format": "%d/%m/%Y"') + " with the dates' own pattern."
     faults += found(
         Fault(rest & np.isnan(days), "is not a date", f"Write it as 2024-01-31{or_format}"),
         Fault(swappable, "could have its day, month and year in another order", _SET_ORDER + or_format, True),
         Fault(either_century, "could be in either century", f"Write the year with four digits{or_format}", True),
     )
-    spelling = Spelling(format=format, date_order=None if format else dates.order)
+    spelling = Spelling(format=format, date_order=None if format else order or dates.order)
     return Reading(days, text.null_count(), faults, spelling)
 
 
 def _usual_short_form(text: pl.Series) -> str | None:
-    cells = text.drop_nulls()
-    forms = Counter(map(_short_form, cells.gather_every(len(cells) // _SAMPLE | 1)))
+    forms = Counter(map(_short_form, spread(text.drop_nulls())))
     return max(forms, key=forms.__getitem__, default=None)
 
 
-def _doubtful_years(name: str, text: pl.Series, *, settled: bool) -> tuple[Fault, ...]:
+def _day_or_year(column: RawColumn, text: pl.Series) -> tuple[Fault, ...]:
     """Dec-11 may be a day in December, unless another cell ends in a number that no day has."""
-    has_years = settled or text.str.contains("-(?:00|3[2-9]|[4-9][0-9])$").any()
-    day_or_year = mask(text.is_not_null()) & (not has_years)
-    either_century = mask(text.str.contains(f"^[A-Za-z]+-{_EITHER_CENTURY}$"))
-    as_months = setting(name, f'"format": "{_SHORT_MONTH}"')
-    return found(
-        Fault(day_or_year, "could end in a day or a year", f"Write it in full, or for years set {as_months}.", True),
-        Fault(either_century, "could be in either century", "Write it as 1965-01-01.", True),
-    )
+    if text.str.contains("-(?:00|3[2-9]|[4-9][0-9])$").any():
+        return ()
+    remedy = "Write it in full, or for years set " + column.setting(f'"format": "{_SHORT_MONTH}"') + "."
+    return found(Fault(mask(text.is_not_null()), "could end in a day or a year", remedy, True))
 
 
 def _iso_format(text: pl.Series) -> str:
@@ -161,7 +190,7 @@ def _by_format(name: str, text: pl.Series, format: str) -> Values:
     return days
 
 
-def _by_parts(text: pl.Series, order: DateOrder | None, *, long_years_only: bool) -> _Dates:
+def _by_parts(text: pl.Series, choose: ChooseOrders, *, long_years_only: bool) -> _Dates:
     parts = text.str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
     readings = {each: _calendar_days(parts, each) for each in _POSITIONS}
     # A long year in front, or a month's name, shows a cell's order whatever the column's is.
@@ -171,18 +200,19 @@ def _by_parts(text: pl.Series, order: DateOrder | None, *, long_years_only: bool
     days = np.select(shows, [readings["ymd"], readings["mdy"], readings["dmy"]], np.nan)
     unshown = ~np.logical_or.reduce(shows) & mask(parts["a"].is_not_null()) & (not long_years_only)
     swappable = np.zeros_like(unshown)
-    if unshown.any():
-        orders = [order] if order else _likely_orders({each: readings[each][unshown] for each in readings})
-        days[unshown] = readings[orders[0]][unshown]
-        swappable = unshown & (np.abs(readings[orders[0]] - readings[orders[-1]]) > 0)
-        order = orders[0] if len(orders) == 1 else None
-    year_first = shows[0] | (unshown & (order == "ymd"))
+    year_first = shows[0].copy()
+    orders = choose({each: readings[each][unshown] for each in readings}) if unshown.any() else []
+    for order in orders:
+        swappable |= unshown & (np.abs(days - readings[order]) > 0)
+        unread = unshown & np.isnan(days) & ~np.isnan(readings[order])
+        days[unread] = readings[order][unread]
+        year_first |= unread & (order == "ymd")
     either_century = mask(parts["a"].zip_with(pl.Series(year_first), parts["c"]).str.contains(f"^{_EITHER_CENTURY}$"))
     moments = (days * MICROSECONDS_A_DAY + _time_of_day(parts)) / MICROSECONDS_A_DAY
-    return _Dates(moments, order if unshown.any() else None, swappable, either_century)
+    return _Dates(moments, orders[0] if len(orders) == 1 else None, swappable, either_century)
 
 
-def _likely_orders(readings: dict[DateOrder, Values]) -> list[DateOrder]:
+def _likely_orders(readings: Readings) -> list[DateOrder]:
     """The orders that make dates of the most cells."""
     dates = {order: days[~np.isnan(days)] for order, days in readings.items()}
     most = max(map(len, dates.values()))

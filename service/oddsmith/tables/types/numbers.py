@@ -1,115 +1,141 @@
 """Cells as numbers, however they are written."""
 
 import math
-import re
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from oddsmith.schemas import Notice
 from oddsmith.tables.columns import DecimalMark, Mask, Spelling, Values
-from oddsmith.tables.table import Cells, Table
-from oddsmith.tables.types.cells import PLAIN, Fault, Reading, found, mask, nested_faults, scalars, setting, trimmed
+from oddsmith.tables.table import Table, quote
+from oddsmith.tables.types.cells import PLAIN, Fault, RawColumn, Reading, found
+from oddsmith.tables.types.missing import trimmed
+from oddsmith.tables.types.numerals import Numerals, is_currency, needs_comma, needs_point, split_units
+from oddsmith.tables.types.text import SAMPLE, mask, spread
+from oddsmith.tables.types.times import counts_days, looks_like_time, may_lack_hours, seconds_of
 
-MAYBE_THOUSANDS = re.compile(r"\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")
-
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|BRL|Rs\.?|kr\.?|zł|Kč)"
-_UNIT = r"(?:[%‰℃℉]|mm Hg|m[23]|[°µμA-Za-z][A-Za-z²³]{0,11}(?:/[0-9µμA-Za-z²³^]{1,8}){0,2})"
-_DIGITS = r"(?:[0-9][0-9.,' ]*[0-9]|[0-9]|[.,][0-9]+)\.?(?:[eE][+-]?[0-9]+)?"
-_DECORATED = (
-    rf"^(?P<open>\()?(?P<sign>[+-])? ?(?P<prefix>{_CURRENCY})? ?(?P<inner>[(+-])?(?P<digits>{_DIGITS})"
-    rf"(?P<minus>-)?(?P<shut>\))? ?(?P<suffix>{_CURRENCY}|{_UNIT})?(?P<close>\))?$"
-)
-_NUMBER_LIKE = re.compile(_DECORATED)
-_LOOKALIKES = dict(zip("−–\u00a0\u202f\u2009’０１２３４５６７８９．，－％", "--   '0123456789.,-%", strict=True))
-_TRANSLATION = str.maketrans(_LOOKALIKES)
+_SET_DECIMAL = 'Set `decimal` to "." or ",".'
+_CORRECT = "Correct it, or list it in `missing_values`"
 
 
-def _grammar(decimal: str, thousands: str) -> str:
-    western = rf"[1-9][0-9]{{0,2}}(?:[{thousands}' ][0-9]{{3}})+"
-    indian = rf"[1-9][0-9]?(?:{thousands}[0-9]{{2}})+{thousands}[0-9]{{3}}"
-    return rf"^[+-]?(?:(?:[0-9]+|{western}|{indian})(?:{decimal}[0-9]*)?|{decimal}[0-9]+)(?:[eE][+-]?[0-9]+)?$"
+def infer_numbers(column: RawColumn, decimal: DecimalMark | None = None) -> Reading:
+    """Read a column in training, where the cells together settle a decimal mark and a unit."""
+    reading = _infer(column, decimal or column.table.options.decimal)
+    if reading.spelling.decimal or reading.spelling.clock or not _are_whole_thousands(reading.values):
+        return reading
+    return reading._replace(spelling=reading.spelling.model_copy(update={"whole": True}))
 
 
-_WITH_POINT = _grammar(r"\.", ",")
-_WITH_COMMA = _grammar(",", r"\.")
-_NEEDS_POINT = re.compile(rf"(?!{MAYBE_THOUSANDS.pattern}$)[^.]*\..*")
-_DECIMAL_COMMA = Spelling(decimal=",")
+def _are_whole_thousands(values: Values) -> bool:
+    sample = values[:: len(values) // SAMPLE + 1]
+    return bool((np.abs(sample) >= 1000).any()) and not any((np.floor(part) < part).any() for part in (sample, values))
 
 
-class _Figures(NamedTuple):
-    """Cells read without their units."""
-
-    values: Values
-    undecided: Mask
-    decimal: DecimalMark | None
-    grouped: bool
-
-
-def looks_like_number(text: str) -> bool:
-    return _NUMBER_LIKE.match((text if text.isascii() else text.translate(_TRANSLATION)).strip()) is not None
-
-
-def parse_numbers(
-    table: Table, name: str, known: Spelling | None = None, decimal: DecimalMark | None = None
-) -> Reading:
-    """Read a column as numbers. `known` is what training settled, and None in training itself."""
-    cells = scalars(table, name)
-    if cells.series.dtype.is_numeric():
-        return _from_numeric(table, name, cells)
-    decimal = decimal or table.options.decimal
-    text = cells.series.cast(pl.String)
-    reading = _from_plain_text(table, text, known, decimal)
-    if reading is None:
-        text = trimmed(text)
-        reading = _from_plain_text(table, text, known, decimal) or _parse_text(table, name, text, known, decimal)
-    return reading._replace(faults=nested_faults(cells) + reading.faults)
+def _infer(column: RawColumn, stated: DecimalMark | None) -> Reading:
+    series = _series(column, check_points=stated == ",")
+    if series.dtype.is_numeric():
+        clock = isinstance(column.cells.series.dtype, pl.Duration)
+        return _from_numeric(column, series, Spelling(decimal=stated, clock=clock) if stated or clock else PLAIN)
+    text = column.markers.blank_text(series.cast(pl.String))
+    if plain := _infer_plain(column, text, stated):
+        return plain
+    text = trimmed(text)
+    if plain := _infer_plain(column, text, stated):
+        return plain
+    sample = spread(text.drop_nulls())
+    if 2 * sum(map(looks_like_time, sample)) > len(sample):
+        return _infer_times(column, text)
+    return _infer_decorated(column, text, stated)
 
 
-def _from_numeric(table: Table, name: str, cells: Cells) -> Reading:
+def parse_numbers(column: RawColumn, known: Spelling) -> Reading:
+    """Read each cell by itself, from what training settled and the request's options."""
+    options = column.table.options
+    spelling = known
+    if options.decimal:
+        spelling = spelling.model_copy(update={"decimal": options.decimal, "grouped": True})
+    if options.percent:
+        spelling = spelling.model_copy(update={"percent": options.percent})
+    series = _series(column, check_points=spelling.decimal == "," or _doubts_points(spelling))
+    if series.dtype.is_numeric():
+        return _from_numeric(column, series, spelling)
+    text = column.markers.blank_text(series.cast(pl.String))
+    if plain := _parse_plain(column, text, spelling):
+        return plain
+    text = trimmed(text)
+    return _parse_plain(column, text, spelling) or _parse_decorated(column, text, spelling)
+
+
+def _doubts_points(spelling: Spelling) -> bool:
+    return spelling.whole and spelling.decimal is None
+
+
+def _series(column: RawColumn, *, check_points: bool) -> pl.Series:
+    """A CSV's reader parses plain numbers ahead, taking every point for a decimal mark."""
+    cells = column.cells
+    return column.scalars(as_written=check_points and cells.from_text and cells.series.dtype.is_float())
+
+
+def _from_numeric(column: RawColumn, series: pl.Series, spelling: Spelling) -> Reading:
     """The column as one array: a view, where it is one already."""
-    series = cells.series
     floats = series if isinstance(series.dtype, pl.Float64) else series.cast(pl.Float64)
     values = floats.to_numpy()
-    if cells.as_written and (floats is not series or series.has_nulls()):
+    if column.cells.as_written and (floats is not series or series.has_nulls()):
         # The file's text can be read again, so the table need not hold this column beside its copy.
-        table.columns[name] = cells._replace(series=pl.Series(values))
+        column.table.columns[column.name] = column.cells._replace(series=pl.Series(values))
     # A finite sum rules out NaN and infinity in one pass.
-    return Reading(values, floats.null_count()) if math.isfinite(floats.sum()) else _checked(values)
+    if not column.markers and math.isfinite(floats.sum()):
+        return Reading(values, floats.null_count(), (), spelling)
+    values = column.markers.blank_numbers(values, single_precision=isinstance(series.dtype, pl.Float32))
+    return _checked(column, values, spelling)
 
 
-def _from_plain_text(
-    table: Table, text: pl.Series, known: Spelling | None, decimal: DecimalMark | None
-) -> Reading | None:
-    """The quick way through a column of bare digits, if its first cells leave no doubt of the decimal mark."""
-    head = [cell for cell in text.head(20).to_list() if cell]
-    spelling = PLAIN
-    settled = decimal or (known.decimal if known else None)
-    if settled != "." and any(_needs_comma(cell) for cell in head) and not text.str.contains(".", literal=True).any():
-        text, spelling = text.str.replace(",", ".", literal=True), _DECIMAL_COMMA
-    elif not _points_are_decimal(table, head, known, decimal):
-        return None
-    floats = text.cast(pl.Float64, strict=False)
-    return _checked(floats.to_numpy(), (), spelling) if floats.null_count() == text.null_count() else None
-
-
-def _checked(values: Values, faults: tuple[Fault, ...] = (), spelling: Spelling = PLAIN) -> Reading:
+def _checked(column: RawColumn, values: Values, spelling: Spelling, *faults: Fault) -> Reading:
     infinite = Fault(np.isinf(values), "is infinite", "Give a finite number, or leave the cell empty.")
-    return Reading(values, int(np.count_nonzero(np.isnan(values))), faults + found(infinite), spelling)
+    missing = int(np.count_nonzero(np.isnan(values)))
+    return Reading(values, missing, column.source_faults() + found(*faults, infinite), spelling)
 
 
-def _points_are_decimal(table: Table, head: list[str], known: Spelling | None, decimal: DecimalMark | None) -> bool:
-    """Whether `1.234`, in a column of plain numbers, needs no second thought."""
-    if decimal:
-        return decimal == "."
-    if known and known.decimal == ",":
-        return False
-    return any(map(_NEEDS_POINT.fullmatch, head)) or not _has_decimal_commas(table)
+def _head(text: pl.Series) -> list[str]:
+    return [cell for cell in text.head(20).to_list() if cell]
 
 
-def _needs_comma(cell: str) -> bool:
-    """Whether only a decimal comma explains this cell."""
-    return "," in cell and re.match(_WITH_COMMA, cell) is not None and not re.match(_WITH_POINT, cell)
+def _cast(column: RawColumn, text: pl.Series, spelling: Spelling) -> Reading | None:
+    """The quick way through a column of bare digits and points. None if it has anything else."""
+    floats = text.cast(pl.Float64, strict=False)
+    if floats.null_count() > text.null_count():
+        return None
+    return _checked(column, column.markers.blank_numbers(floats.to_numpy()), spelling)
+
+
+def _cast_commas(column: RawColumn, text: pl.Series, spelling: Spelling) -> Reading | None:
+    if text.str.contains(".", literal=True).any():
+        return None
+    return _cast(column, text.str.replace(",", ".", literal=True), spelling)
+
+
+def _infer_plain(column: RawColumn, text: pl.Series, stated: DecimalMark | None) -> Reading | None:
+    """Bare digits, if the option or the first cells leave no doubt of the decimal mark."""
+    head = _head(text)
+    if stated == "," or (stated is None and any(map(needs_comma, head))):
+        return _cast_commas(column, text, Spelling(decimal=","))
+    if stated:
+        return _cast(column, text, Spelling(decimal="."))
+    if any(map(needs_point, head)) or not _has_decimal_commas(column.table):
+        return _cast(column, text, PLAIN)
+    return None
+
+
+def _parse_plain(column: RawColumn, text: pl.Series, spelling: Spelling) -> Reading | None:
+    """Bare digits, if none of them is in doubt."""
+    if spelling.decimal == ",":
+        return _cast_commas(column, text, spelling)
+    if _doubts_points(spelling) and text.str.contains(r"\.[0-9]{3}").any():
+        return None
+    if spelling.decimal is None and any(map(needs_comma, _head(text))):
+        in_doubt = text.str.contains(",[0-9]{3}(?:$|[eE])").any()
+        return None if in_doubt else _cast_commas(column, text, spelling)
+    return _cast(column, text, spelling)
 
 
 def _has_decimal_commas(table: Table) -> bool:
@@ -118,99 +144,137 @@ def _has_decimal_commas(table: Table) -> bool:
             cells.series for cells in table.columns.values() if not cells.typed and cells.series.dtype == pl.String
         )
         heads = (cell for text in texts for cell in text.head(200).to_list() if cell and "," in cell)
-        table.decimal_commas = any(_needs_comma(cell.strip()) for cell in heads)
+        table.decimal_commas = any(needs_comma(cell.strip()) for cell in heads)
     return table.decimal_commas
 
 
-def _parse_text(
-    table: Table, name: str, text: pl.Series, known: Spelling | None, decimal: DecimalMark | None
-) -> Reading:
-    digits, units = _undress(text)
-    values, undecided, decimal, grouped = _figures(table, digits, known, decimal)
-    readable = ~np.isnan(values)
-    unit, foreign, percents = _settle_unit(units, readable, known)
-    percent = table.options.percent or (known.percent if known else None)
-    if percent == "fraction":
-        values[percents] /= 100
-    as_labels = ", or set " + setting(name, '"type": "category"') + " if the values are labels"
-    remedy = f"Correct it or leave it empty{'' if known else as_labels}."
-    as_percent = 'Set `percent` to "points" to read 5% as 5, or to "fraction" to read it as 0.05.'
-    faults = found(
-        Fault(mask(text.is_not_null()) & ~readable, "is not a number", remedy),
-        Fault(foreign, f"is not in the column's unit ({unit or 'none'})", remedy),
-        Fault(undecided, "could have a decimal mark or a thousands separator", 'Set `decimal` to "." or ",".', True),
-        Fault(percents & (percent is None), "is a percentage", as_percent, True),
+def _training_remedy(column: RawColumn) -> str:
+    return f"{_CORRECT}, or set " + column.setting('"type": "category"') + " if the values are labels."
+
+
+def _infer_times(column: RawColumn, text: pl.Series) -> Reading:
+    seconds = seconds_of(text)
+    return _checked(
+        column,
+        seconds,
+        Spelling(clock=True),
+        Fault(mask(text.is_not_null()) & np.isnan(seconds), "is not a time", _training_remedy(column)),
+        Fault(may_lack_hours(text), "could begin with hours or minutes", "Write it as 0:45:30 or 45:30:00.", True),
     )
-    stored = decimal if grouped or decimal == "," else None
-    spelling = Spelling(decimal=stored, grouped=grouped, unit=unit, percent=percent if unit == "%" else None)
-    return _checked(values, faults, spelling)
 
 
-def _undress(text: pl.Series) -> tuple[pl.Series, pl.Series | None]:
-    """Each cell's signed digits, and the currency or unit beside them, if any cell has one."""
-    if not text.str.contains(r"[^0-9.,eE+-]|-$").any():
-        return text, None
-    parts = text.str.replace_many(_LOOKALIKES).str.extract_groups(_DECORATED).struct.unnest()
-    signs = pl.concat_str("open", "sign", "inner", "minus", "shut", "close", ignore_nulls=True)
-    sign = signs.replace_strict({"": "", "+": "", "-": "-", "()": "-"}, default=None)
-    undressed = parts.select(digits=sign + pl.col("digits"), unit=pl.concat_str("prefix", "suffix", ignore_nulls=True))
-    return undressed["digits"], undressed["unit"]
-
-
-def _figures(table: Table, digits: pl.Series, known: Spelling | None, stated: DecimalMark | None) -> _Figures:
-    """Most cells can be read in one way only. For `1,234` and `1.234`, the option, the column or training decides."""
-    with_point, with_comma = (mask(digits.str.contains(grammar)) for grammar in (_WITH_POINT, _WITH_COMMA))
-    points, commas = (mask(digits.str.contains(mark, literal=True)) for mark in ".,")
-    need_point, need_comma = with_point & ~with_comma, with_comma & ~with_point
-    either = with_point & with_comma & (points | commas)
-    trained = known or PLAIN
-    decimal = stated or _commoner_mark(need_point, need_comma) or trained.decimal
-
-    # A point groups thousands only where points are seen to: beside 1,5 alone, 1.234 may be a decimal all the same.
-    points_group = bool(stated or (need_comma & points).any()) or (trained.decimal == "," and trained.grouped)
-    if stated:
-        undecided = np.zeros_like(either)
-    elif trained.decimal not in (None, decimal):
-        undecided = either & (commas | points_group)
+def _infer_decorated(column: RawColumn, text: pl.Series, stated: DecimalMark | None) -> Reading:
+    digits, units = split_units(text)
+    numerals = Numerals.of(digits)
+    decimal = stated or numerals.commoner_mark()
+    if decimal == ",":
+        grouped = numerals.point_groups.any() or (stated and numerals.open_point.any())
+        other_mark = numerals.need_point
     else:
-        doubtful_points = decimal != "." and not points_group and (need_comma.any() or _has_decimal_commas(table))
-        undecided = either & ((commas & (decimal is None)) | (points & doubtful_points))
+        grouped = numerals.comma_groups.any() or numerals.open_comma.any()
+        other_mark = numerals.need_comma
+    undecided = numerals.undecided(decimal, grouped=bool(grouped))
+    if decimal is None and numerals.open_point.any() and _has_decimal_commas(column.table):
+        undecided = undecided | numerals.open_point
+    values = numerals.values(decimal, grouped=bool(grouped))
+    values[other_mark] = np.nan
 
-    by_comma = need_comma | (either & (decimal == ",") & (commas | points_group))
-    values = _as_floats(digits, by_comma, with_point & ~by_comma)
-    if stated or known is None:
-        values[need_point if decimal == "," else need_comma] = np.nan
-    grouped = (by_comma & points) if decimal == "," else (with_point & commas)
-    return _Figures(values, undecided, decimal, bool(grouped.any()))
-
-
-def _commoner_mark(need_point: Mask, need_comma: Mask) -> DecimalMark | None:
-    points, commas = np.count_nonzero(need_point), np.count_nonzero(need_comma)
-    if not points and not commas:
-        return None
-    return "," if commas > points else "."
-
-
-def _as_floats(digits: pl.Series, by_comma: Mask, by_point: Mask) -> Values:
-    values = np.full(len(digits), np.nan)
-    for rows, decimal, thousands in ((by_comma, ",", "."), (by_point, ".", ",")):
-        if rows.any():
-            bare = digits.filter(rows).str.replace_many([thousands, " ", "'", decimal], ["", "", "", "."])
-            values[rows] = bare.cast(pl.Float64, strict=False).to_numpy()
-    return values
+    unit = None if units is None else _commonest_unit(units.filter(~np.isnan(values)))
+    spelling = Spelling(
+        decimal=decimal if stated or grouped or decimal == "," else None,
+        grouped=bool(grouped),
+        unit=unit,
+        percent=column.table.options.percent if unit == "%" else None,
+    )
+    # Accounts leave the currency off some amounts, but a bare number among weights may be in any unit.
+    allowed = [unit] if unit and not is_currency(unit) else ["", unit or ""]
+    return _with_units(column, text, values, units, allowed, spelling, undecided, _training_remedy(column))
 
 
-def _settle_unit(units: pl.Series | None, readable: Mask, known: Spelling | None) -> tuple[str | None, Mask, Mask]:
-    """The column's unit, the numbers that are in another, and the percentages."""
-    if units is None:
-        return None, np.zeros_like(readable), np.zeros_like(readable)
-    by_use = units.filter(readable).value_counts().sort("count", "unit", descending=True)["unit"].to_list()
-    currencies = [unit for unit in by_use if re.fullmatch(_CURRENCY, unit)]
-    if known is None:
-        unit = next(iter(by_use), None) or next(iter(currencies), None)
-        allowed = [unit] if unit and unit not in currencies else ["", unit or ""]
-    else:
-        unit = known.unit
-        allowed = ["", unit] if unit else ["", "%", *currencies]
-    foreign = readable & ~mask(units.is_in(allowed))
-    return unit, foreign, readable & ~foreign & mask(units == "%")
+def _commonest_unit(units: pl.Series) -> str | None:
+    """Where most numbers have no unit, the commonest currency, if any has one."""
+    by_use = units.value_counts().sort("count", "unit", descending=True)["unit"].to_list()
+    return next(iter(by_use), None) or next(filter(is_currency, by_use), None)
+
+
+def _parse_decorated(column: RawColumn, text: pl.Series, spelling: Spelling) -> Reading:
+    seconds = _parse_times(text, spelling)
+    if seconds is not None:
+        text = text.set(pl.Series(~np.isnan(seconds)), None)
+    digits, units = split_units(text)
+    numerals = Numerals.of(digits)
+    values = numerals.values(spelling.decimal, grouped=spelling.grouped)
+    if seconds is not None:
+        values = np.where(np.isnan(seconds), values, seconds)
+    allowed = ["", spelling.unit or ""]
+    if units is not None and not spelling.unit and not spelling.clock:
+        allowed += ["%", *filter(is_currency, units.drop_nulls().unique())]
+    undecided = numerals.undecided(spelling.decimal, grouped=spelling.grouped)
+    if _doubts_points(spelling):
+        undecided = undecided | numerals.open_point
+    reading = _with_units(column, text, values, units, allowed, spelling, undecided, f"{_CORRECT}.")
+    if (numerals.open_point & ~undecided).any():
+        _warn_of_mixed_marks(column, numerals, spelling)
+    return reading._replace(faults=reading.faults + _other_convention(numerals, spelling))
+
+
+def _parse_times(text: pl.Series, spelling: Spelling) -> Values | None:
+    """Under a model of plain numbers, which may be hours, only what is plainly a duration counts as seconds."""
+    if spelling.clock:
+        return seconds_of(text)
+    durations = counts_days(text)
+    return np.where(durations, seconds_of(text), np.nan) if durations.any() and not spelling.unit else None
+
+
+def _other_convention(numerals: Numerals, spelling: Spelling) -> tuple[Fault, ...]:
+    """A cell that contradicts how `1,234` or `1.234` is read is refused, so that its file is not misread."""
+    if spelling.decimal is None:
+        return ()
+    against, mark = (numerals.comma_groups, "comma") if spelling.decimal == "," else (numerals.need_comma, "point")
+    return found(Fault(against, f"is not written with the decimal {mark} that is expected", _SET_DECIMAL, True))
+
+
+def _warn_of_mixed_marks(column: RawColumn, numerals: Numerals, spelling: Spelling) -> None:
+    """`2.5` and `2,5` can each be read in one way only, but they cast doubt on a neighbour such as `1.234`."""
+    as_thousands = spelling.decimal == ","
+    other_mark = numerals.need_point if as_thousands else numerals.need_comma
+    if other_mark.any():
+        message = (
+            f"In {quote(column.name)}, a point before three digits is taken, as in training, for "
+            f"{'a thousands separator' if as_thousands else 'a decimal mark'}, though other cells disagree. "
+            "If that is wrong, set `decimal`."
+        )
+        column.table.warn(Notice(code="mixed_decimal_marks", message=message, columns=[column.name]))
+
+
+def _with_units(
+    column: RawColumn,
+    text: pl.Series,
+    values: Values,
+    units: pl.Series | None,
+    allowed: list[str],
+    spelling: Spelling,
+    undecided: Mask,
+    remedy: str,
+) -> Reading:
+    """The reading of cells whose digits have these values, once their units are checked and applied."""
+    filled = mask(text.is_not_null())
+    unreadable = filled & np.isnan(values)
+    values = column.markers.blank_numbers(values)
+    numbers = filled & ~np.isnan(values)
+    foreign = percents = np.zeros_like(filled)
+    if units is not None:
+        foreign = numbers & ~mask(units.is_in(allowed))
+        percents = numbers & ~foreign & mask(units == "%")
+    if spelling.percent == "fraction":
+        values[percents] /= 100
+    as_percent = 'Set `percent` to "points" to read 5% as 5, or to "fraction" to read it as 0.05.'
+    return _checked(
+        column,
+        values,
+        spelling,
+        Fault(unreadable, "is not a time" if spelling.clock else "is not a number", remedy),
+        Fault(foreign, f"is not in the column's unit ({spelling.unit or 'none'})", remedy),
+        Fault(undecided, "could have a decimal mark or a thousands separator", _SET_DECIMAL, True),
+        Fault(percents & (spelling.percent is None), "is a percentage", as_percent, True),
+    )

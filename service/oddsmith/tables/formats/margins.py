@@ -1,8 +1,8 @@
-"""Where the table is in a CSV or a sheet: below any title, and without empty, units or totals rows."""
+"""The rows of a CSV or a sheet that hold no case: empty ones, units and totals."""
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from operator import methodcaller
@@ -10,69 +10,21 @@ from operator import methodcaller
 import numpy as np
 import polars as pl
 
-from oddsmith.errors import InvalidInput
 from oddsmith.schemas import Notice
 from oddsmith.tables.columns import Mask
-from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.table import Table, empty_table
-from oddsmith.tables.types.cells import MISSING_MARKERS, PLAIN, mask
-from oddsmith.tables.types.numbers import looks_like_number, parse_numbers
-
-TOP_ROWS = 60
-"""How many rows, from any stated header on, are enough to tell a file's layout."""
+from oddsmith.tables.formats.header import TOP_ROWS
+from oddsmith.tables.table import Table
+from oddsmith.tables.types.cells import RawColumn
+from oddsmith.tables.types.missing import MISSING_MARKERS
+from oddsmith.tables.types.numbers import infer_numbers
+from oddsmith.tables.types.numerals import looks_like_number
+from oddsmith.tables.types.text import mask
 
 _MOST_TOTALS = 3
 _SUMMARY = re.compile(
     r"(?i)(?:(?:grand|sub|overall)[ -]?)?(?:totals?|totale?|totaal|sum|summe|summa|gesamt|average|mean)(?:\W.{0,30})?"
 )
 _UNIT = re.compile(r"[(\[].{0,30}[)\]]|\D{1,20}[23]?|0/1")
-
-
-def top_rows(options: ReadOptions) -> int:
-    return TOP_ROWS + (options.header_row or 0)
-
-
-def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int:
-    """The position of the row of names among a file's top rows."""
-    filled = [{position for position, cell in enumerate(row) if cell.strip()} for row in rows]
-    if options.header_row is not None:
-        if not any(filled[options.header_row - 1 : options.header_row]):
-            raise InvalidInput("invalid_option", f"Row {options.header_row} is empty. Correct `header_row`.")
-        return options.header_row - 1
-    counts = sorted(len(cells) for cells in filled if cells)
-    if not counts:
-        raise empty_table()
-    if below_details := _header_below_gap(rows, filled):
-        return below_details
-    width = counts[len(counts) * 3 // 4]
-    first = min(min(cells) for cells in filled if cells)
-    # A saved row index has no name, so a blank first cell does not count against a row.
-    spans = [len(cells | {first}) if cells else 0 for cells in filled]
-    wide = next(position for position, span in enumerate(spans) if 2 * span > width)
-    full = next(position for position, span in enumerate(spans) if span >= width)
-    return full if full != wide and _could_be_names(rows[full], rows[full + 1 :]) else wide
-
-
-def _header_below_gap(rows: Sequence[Sequence[str]], filled: list[set[int]]) -> int | None:
-    """Export details can be as wide as a narrow table, but an empty row parts them from names over numbers."""
-    first = next((position for position, row in enumerate(rows) if any(map(looks_like_number, row))), 0)
-    parted = first > 2 and not filled[first - 2] and any(filled[: first - 2])
-    if parted and len(filled[first - 1]) >= len(filled[first]) and _could_be_names(rows[first - 1], rows[first:]):
-        return first - 1
-    return None
-
-
-def _could_be_names(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    recurs = any(cell.strip() and cell == other for later in below for cell, other in zip(row, later, strict=False))
-    return bool(below) and not recurs and not any(map(looks_like_number, row))
-
-
-def note_title(table: Table, above: Sequence[Sequence[str]]) -> None:
-    if table.options.header_row is None and any(cell.strip() for row in above for cell in row):
-        message = (
-            f"Row {len(above) + 1} is taken as the header, and the text above it as a title. If not, set `header_row`."
-        )
-        table.warnings.append(Notice(code="title_skipped", message=message))
 
 
 def without_margins(table: Table, *, empty_rows_count: bool) -> Table:
@@ -101,7 +53,9 @@ def keep_rows(table: Table, kept: Mask, notice: Notice | None = None) -> Table:
     cut = methodcaller("slice", int(rows[0]), len(rows)) if unbroken else methodcaller("filter", pl.Series(kept))
     columns = {
         name: cells._replace(
-            series=cut(cells.series), as_written=cells.as_written and partial(_cut, cut, cells.as_written)
+            series=cut(cells.series),
+            as_written=cells.as_written and partial(_cut, cut, cells.as_written),
+            unsaved=None if cells.unsaved is None else cells.unsaved[rows],
         )
         for name, cells in table.columns.items()
     }
@@ -180,7 +134,7 @@ def _ends_with_bare_totals(table: Table) -> bool:
 
 
 def _sums_up(table: Table, name: str, row: int, *, labelled: bool) -> bool:
-    values = parse_numbers(table, name, PLAIN).values
+    values = infer_numbers(RawColumn(table, name)).values
     above = values[:row][np.isfinite(values[:row])]
     if np.count_nonzero(above) < 2:
         return False

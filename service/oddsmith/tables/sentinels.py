@@ -1,0 +1,90 @@
+"""Numbers that are likely to be codes for a missing value, such as 999 or -99."""
+
+import re
+
+import numpy as np
+
+from oddsmith.schemas import Notice
+from oddsmith.tables.columns import Columns, Values
+from oddsmith.tables.table import Table, quote, quote_all
+from oddsmith.tables.types.text import simplest
+
+_LARGE_CODE = re.compile(r"9+[6-9](?:\.9+)?|9+0+|77+|88+|66+6|9\.9+")
+_NEGATIVE_CODE = re.compile(r"-(?:[1-9]|9+[6-9](?:\.9+)?|77+|88+|66+|9\.9+)")
+_MOST_CODES = 4
+"""Surveys tell apart refused, not known, not asked and the like."""
+_MANY_VALUES = 20
+
+
+def code_warnings(table: Table, columns: Columns) -> list[Notice]:
+    """Warnings of codes in the columns that are read as numbers. Columns that have the same codes share one."""
+    notices = []
+    coded: dict[tuple[float, ...], list[str]] = {}
+    for feature, values in zip(columns.features, columns.values, strict=True):
+        if feature.type != "number" or feature.spelling.clock:
+            continue
+        if notice := _partly_labelled(table, feature.name, values):
+            notices.append(notice)
+        elif codes := likely_codes(values):
+            coded.setdefault(tuple(codes), []).append(feature.name)
+    for found, names in coded.items():
+        message = (
+            f"In {quote_all(names)}, some cells lie apart from the rest, as a code would: {', '.join(map(str, found))}. "
+            f"If they mean missing, set `missing_values` to {list(found)}, for the table or in `columns`."
+        )
+        notices.append(Notice(code="likely_missing_code", message=message, columns=names))
+    return notices
+
+
+def _partly_labelled(table: Table, name: str, values: Values) -> Notice | None:
+    value_labels = table.columns[name].value_labels
+    present = (code for code in reversed(list(value_labels)) if not isinstance(code, str) and (values == code).any())
+    if (code := next(present, None)) is None:
+        return None
+    message = (
+        f"{quote(name)} is read as numbers, though some have labels, such as {code} for {quote(value_labels[code])}. "
+        "List any that mean missing in `missing_values`."
+    )
+    return Notice(code="partly_labelled", message=message, columns=[name])
+
+
+def likely_codes(values: Values) -> list[float]:
+    """The values at either end that are written as codes are, and lie apart from all the others."""
+    least = float(np.fmin.reduce(values))
+    greatest = float(np.fmax.reduce(values))
+    if not (_is_code(least, _NEGATIVE_CODE) or _is_code(greatest, _LARGE_CODE)):
+        return []
+    distinct = np.unique(values[~np.isnan(values)]).tolist()
+    lows = _leading_codes(distinct, _NEGATIVE_CODE)
+    highs = _leading_codes(distinct[::-1], _LARGE_CODE)
+    # Codes at one end must not hide those at the other, nor a true 99 the 999 above it.
+    counts = sorted(np.ndindex(lows + 1, highs + 1), key=sum, reverse=True)
+    for low, high in counts:
+        lower, upper = distinct[:low], distinct[len(distinct) - high :]
+        others = distinct[low : len(distinct) - high]
+        if len(others) > 1 and _lie_below(lower, others) and _lie_above(upper, others):
+            return [simplest(code) for code in lower + upper]
+    return []
+
+
+def _is_code(value: float, pattern: re.Pattern[str]) -> bool:
+    return pattern.fullmatch(f"{value:.7g}" if value % 1 else f"{value:.0f}") is not None
+
+
+def _leading_codes(distinct: list[float], pattern: re.Pattern[str]) -> int:
+    first = distinct[:_MOST_CODES]
+    return next((at for at, value in enumerate(first) if not _is_code(value, pattern)), len(first))
+
+
+def _lie_above(codes: list[float], others: list[float]) -> bool:
+    """Further above the others than those are spread."""
+    return not codes or codes[0] - others[-1] > others[-1] - others[0]
+
+
+def _lie_below(codes: list[float], others: list[float]) -> bool:
+    """Further below the others than those are spread, or negative where nothing else is."""
+    if not codes or others[0] - codes[-1] > others[-1] - others[0]:
+        return True
+    # A scale may run from -2 to 2, but a long one that starts at -1 is a count with a code.
+    has_gap = others[0] - codes[-1] > 1
+    return others[0] >= 0 and (has_gap or (codes == [-1] and len(others) > _MANY_VALUES))
