@@ -39,7 +39,7 @@ def decoded(columns):
 
 def infer(table, chosen=False, **overrides):
     options = {name: ColumnOptions(**given) for name, given in overrides.items()}
-    return infer_features(table, table.names, options, chosen=table.names if chosen else ())
+    return infer_features(table, table.names, options, chosen=table.names if chosen else ())[:2]
 
 
 def read(table, **overrides):

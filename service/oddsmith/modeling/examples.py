@@ -16,7 +16,6 @@ from oddsmith.schemas import Label, Notice, RowCounts
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers, class_totals
 from oddsmith.tables import (
     Table,
-    code_warnings,
     find_label,
     infer_features,
     read_labels,
@@ -86,7 +85,7 @@ def prepare(table: Table, recipe: Recipe, reserved: Collection[str] = ()) -> Pre
     if recipe.weights is not None:
         roles["weights"], weights = read_numbers(table, recipe.weights, recipe.columns.get(recipe.weights))
         check_weights(table, recipe.weights, weights)
-    columns, dropped = infer_features(table, names, recipe.columns, chosen=_chosen(recipe), weights=weights)
+    columns, dropped, warnings = infer_features(table, names, recipe.columns, chosen=_chosen(recipe), weights=weights)
     if recipe.offset is not None:
         roles["offset"], offset = read_numbers(table, recipe.offset, recipe.columns.get(recipe.offset))
     if recipe.cluster is not None:
@@ -100,7 +99,7 @@ def prepare(table: Table, recipe: Recipe, reserved: Collection[str] = ()) -> Pre
     if names and not any(map(varies, examples.columns.values)):
         raise _no_features(dropped + [dropped_for("constant", feature.name) for feature in columns.features])
     examples = replace(examples, positive=_positive(recipe, examples.classes))
-    return Prepared(examples, counts, dropped, roles, [*table.warnings, *code_warnings(table, examples.columns)])
+    return Prepared(examples, counts, dropped, roles, [*table.warnings, *warnings])
 
 
 def positive_class(given: Label | None, classes: list[Label]) -> int | None:

@@ -10,7 +10,6 @@ from oddsmith.tables.levels import level_codes, recode, settle_levels
 from oddsmith.tables.options import ColumnOptions, ReadOptions
 from oddsmith.tables.profiles import ColumnProfile, profile
 from oddsmith.tables.replay import read_features
-from oddsmith.tables.sentinels import code_warnings
 from oddsmith.tables.spans import DateSpans, beyond_span
 from oddsmith.tables.table import Table
 from oddsmith.tables.targets import find_label, read_classes, read_target, with_reference
@@ -38,7 +37,6 @@ __all__ = [
     "TableSource",
     "Values",
     "beyond_span",
-    "code_warnings",
     "date_text",
     "file_payload",
     "find_label",

@@ -23,6 +23,8 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 Values = NDArray[Any]
 Codes = NDArray[np.int32]
 Mask = NDArray[np.bool_]
+Extent = tuple[float, float]
+"""The least and the greatest of some numbers."""
 
 
 class Spelling(Answer):

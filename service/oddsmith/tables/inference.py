@@ -4,14 +4,16 @@ import re
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from oddsmith.schemas import Label
+from oddsmith.schemas import Label, Notice
 from oddsmith.tables.columns import MISSING, Codes, Columns, ColumnType, Dropped, Feature, Mask, Values
 from oddsmith.tables.identifiers import FEW_LEVELS, has_id_name, is_id_number, is_row_counter, numbering, unique_text
 from oddsmith.tables.options import ColumnOptions
+from oddsmith.tables.sentinels import code_warnings, likely_codes
 from oddsmith.tables.table import Table
 from oddsmith.tables.types.categories import distinct_cells, infer_levels, is_fully_labelled
 from oddsmith.tables.types.cells import Fault, RawColumn, Reading
@@ -23,12 +25,23 @@ from oddsmith.tables.types.numerals import looks_like_number
 from oddsmith.tables.types.text import SAMPLE, is_dictionary, mask, spread
 from oddsmith.tables.types.times import looks_like_time
 
-Column = tuple[Feature, Values]
-
 _LABEL_SUFFIX = re.compile("st|nd|rd|th|[A-Z]")
 _MASKED_DIGITS = re.compile("xx+|XX+")
 _NO_OPTIONS = ColumnOptions()
 _THREADED_ROWS = 200_000
+
+
+class Column(NamedTuple):
+    feature: Feature
+    values: Values
+    likely_codes: tuple[float, ...] = ()
+    """Numbers that may mean missing."""
+
+
+class Inferred(NamedTuple):
+    columns: Columns
+    dropped: list[Dropped]
+    warnings: list[Notice]
 
 
 @dataclass(frozen=True)
@@ -40,18 +53,19 @@ class Screening:
     """Whether there are other candidates. A model's only column is no row counter."""
 
 
-def read_column(table: Table, name: str, options: ColumnOptions | None = None) -> Column:
+def read_column(table: Table, name: str, options: ColumnOptions | None = None) -> tuple[Feature, Values]:
     """A column in whichever type it has."""
     column = _infer(table, name, options or _NO_OPTIONS, None)
     assert not isinstance(column, Dropped)
-    return column
+    return column.feature, column.values
 
 
-def read_numbers(table: Table, name: str, options: ColumnOptions | None = None) -> Column:
+def read_numbers(table: Table, name: str, options: ColumnOptions | None = None) -> tuple[Feature, Values]:
     """A column that must hold numbers, with NaN for missing."""
     options = options or _NO_OPTIONS
     column = RawColumn(table, name, options.missing_values)
-    return _measure(column, "number", infer_numbers(column, options.decimal))
+    numbers = _measure(column, "number", infer_numbers(column, options.decimal))
+    return numbers.feature, numbers.values
 
 
 def read_labels(table: Table, name: str, options: ColumnOptions | None = None) -> tuple[list[Label], Codes]:
@@ -68,7 +82,7 @@ def infer_features(
     *,
     chosen: Collection[str] = (),
     weights: Values | None = None,
-) -> tuple[Columns, list[Dropped]]:
+) -> Inferred:
     """Type these columns. Those that the user has `chosen` stay even if they are identifiers or free text."""
     names = [table.find(name) for name in names]
     table.join_chunks(names)
@@ -83,13 +97,14 @@ def infer_features(
         columns = list((pool.map if table.rows >= _THREADED_ROWS else map)(infer, names))
     kept = [column for column in columns if not isinstance(column, Dropped)]
     dropped = [column for column in columns if isinstance(column, Dropped)]
-    return Columns([feature for feature, _ in kept], [values for _, values in kept], table.rows), dropped
+    features = Columns([each.feature for each in kept], [each.values for each in kept], table.rows)
+    return Inferred(features, dropped, code_warnings(table, kept))
 
 
 def infer_feature(table: Table, name: str, options: ColumnOptions, screening: Screening | None) -> Column | Dropped:
     """One column, or why it is no feature. With no `screening`, that can only be for having one value or none."""
     column = _infer(table, name, options, screening)
-    return column if isinstance(column, Dropped) else _uninformative(*column) or column
+    return column if isinstance(column, Dropped) else _uninformative(column.feature, column.values) or column
 
 
 def _infer(table: Table, name: str, options: ColumnOptions, screening: Screening | None) -> Column | Dropped:
@@ -125,7 +140,9 @@ def _declared_type(column: RawColumn, dtype: pl.DataType) -> ColumnType | None:
 def _number(column: RawColumn, numbers: Reading, screening: Screening | None) -> Column | Dropped:
     if screening and not numbers.faults and not numbers.spelling.clock and _names_rows(column, numbers, screening):
         return numbering(column.name)
-    return _measure(column, "number", numbers)
+    measured = _measure(column, "number", numbers)
+    codes = likely_codes(numbers.values, numbers.extent) if numbers.extent and not numbers.spelling.clock else ()
+    return measured._replace(likely_codes=codes) if codes else measured
 
 
 def _names_rows(column: RawColumn, numbers: Reading, screening: Screening) -> bool:
@@ -146,7 +163,7 @@ def _measure(column: RawColumn, kind: ColumnType, reading: Reading) -> Column:
         missing_values=column.missing_values,
         spelling=reading.spelling,
     )
-    return feature, reading.values
+    return Column(feature, reading.values)
 
 
 def _category(
@@ -157,7 +174,7 @@ def _category(
     labels, codes, missing_values = infer_levels(column, options, encoded)
     missing = int(np.count_nonzero(codes == MISSING))
     feature = Feature(name=column.name, type="category", levels=labels, missing=missing, missing_values=missing_values)
-    return feature, codes
+    return Column(feature, codes)
 
 
 def _infer_text(

@@ -4,7 +4,7 @@ import numpy as np
 
 from oddsmith.errors import InvalidInput
 from oddsmith.schemas import Answer, Label, omitted
-from oddsmith.tables.columns import Columns, ColumnType, Dropped, Feature, Values
+from oddsmith.tables.columns import ColumnType, Dropped, Feature, Values
 from oddsmith.tables.inference import Screening, infer_feature, read_column
 from oddsmith.tables.options import ColumnOptions
 from oddsmith.tables.sentinels import code_warnings
@@ -46,9 +46,9 @@ def _profile_column(table: Table, name: str) -> ColumnProfile:
         # One of the other columns will be the target.
         column = infer_feature(table, name, ColumnOptions(), Screening(has_rivals=len(table.columns) > 2))
         if not isinstance(column, Dropped):
-            for notice in code_warnings(table, Columns([column[0]], [column[1]], table.rows)):
+            for notice in code_warnings(table, [column]):
                 table.warn(notice)
-            return _describe(*column)
+            return _describe(column.feature, column.values)
         # Spellings do not matter in a column that is left out.
         described = _describe(*read_column(table, name, ColumnOptions(letter_case="keep")))
     except InvalidInput as error:

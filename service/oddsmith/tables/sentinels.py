@@ -1,11 +1,12 @@
 """Numbers that are likely to be codes for a missing value, such as 999 or -99."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
 from oddsmith.schemas import Notice
-from oddsmith.tables.columns import Columns, Values
+from oddsmith.tables.columns import Extent, Feature, Values
 from oddsmith.tables.table import Table, quote, quote_all
 from oddsmith.tables.types.text import simplest
 
@@ -16,21 +17,19 @@ _MOST_CODES = 4
 _MANY_VALUES = 20
 
 
-def code_warnings(table: Table, columns: Columns) -> list[Notice]:
-    """Warnings of codes in the columns that are read as numbers. Columns that have the same codes share one."""
+def code_warnings(table: Table, columns: Iterable[tuple[Feature, Values, tuple[float, ...]]]) -> list[Notice]:
+    """From each column and its likely codes. Columns that have the same codes share a warning."""
     notices = []
     coded: dict[tuple[float, ...], list[str]] = {}
-    for feature, values in zip(columns.features, columns.values, strict=True):
-        if feature.type != "number" or feature.spelling.clock:
-            continue
-        if notice := _partly_labelled(table, feature.name, values):
+    for feature, values, codes in columns:
+        if feature.type == "number" and (notice := _partly_labelled(table, feature.name, values)):
             notices.append(notice)
-        elif codes := likely_codes(values):
-            coded.setdefault(tuple(codes), []).append(feature.name)
-    for found, names in coded.items():
+        elif codes:
+            coded.setdefault(codes, []).append(feature.name)
+    for codes, names in coded.items():
         message = (
-            f"In {quote_all(names)}, some cells lie apart from the rest, as a code would: {', '.join(map(str, found))}. "
-            f"If they mean missing, set `missing_values` to {list(found)}, for the table or in `columns`."
+            f"In {quote_all(names)}, {list(codes)} lies apart from the other values, as a code would. "
+            "If it means missing, list it in `missing_values`, for the table or in `columns`."
         )
         notices.append(Notice(code="likely_missing_code", message=message, columns=names))
     return notices
@@ -38,6 +37,8 @@ def code_warnings(table: Table, columns: Columns) -> list[Notice]:
 
 def _partly_labelled(table: Table, name: str, values: Values) -> Notice | None:
     value_labels = table.columns[name].value_labels
+    if not value_labels:
+        return None
     present = (code for code in reversed(list(value_labels)) if not isinstance(code, str) and (values == code).any())
     if (code := next(present, None)) is None:
         return None
@@ -48,12 +49,11 @@ def _partly_labelled(table: Table, name: str, values: Values) -> Notice | None:
     return Notice(code="partly_labelled", message=message, columns=[name])
 
 
-def likely_codes(values: Values) -> list[float]:
+def likely_codes(values: Values, extent: Extent) -> tuple[float, ...]:
     """The values at either end that are written as codes are, and lie apart from all the others."""
-    least = float(np.fmin.reduce(values))
-    greatest = float(np.fmax.reduce(values))
+    least, greatest = extent
     if not (_is_code(least, _NEGATIVE_CODE) or _is_code(greatest, _LARGE_CODE)):
-        return []
+        return ()
     distinct = np.unique(values[~np.isnan(values)]).tolist()
     lows = _leading_codes(distinct, _NEGATIVE_CODE)
     highs = _leading_codes(distinct[::-1], _LARGE_CODE)
@@ -63,11 +63,12 @@ def likely_codes(values: Values) -> list[float]:
         lower, upper = distinct[:low], distinct[len(distinct) - high :]
         others = distinct[low : len(distinct) - high]
         if len(others) > 1 and _lie_below(lower, others) and _lie_above(upper, others):
-            return [simplest(code) for code in lower + upper]
-    return []
+            return tuple(map(simplest, lower + upper))
+    return ()
 
 
 def _is_code(value: float, pattern: re.Pattern[str]) -> bool:
+    """To seven digits, which is what a float32 keeps of 999.9."""
     return pattern.fullmatch(f"{value:.7g}" if value % 1 else f"{value:.0f}") is not None
 
 

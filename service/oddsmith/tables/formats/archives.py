@@ -42,10 +42,10 @@ def unzip(payload: Payload, limits: Limits) -> tuple[Payload, list[Notice]] | No
             catalogs = [name for name in files if name.lower().endswith(".sas7bcat")]
             catalog = catalogs[0] if len(catalogs) == 1 and table.lower().endswith(".sas7bdat") else None
             member_payload = Payload(
-                _extract(archive, table, limits),
+                extract(archive, table, limits),
                 format_of(None, table),
                 payload.charset,
-                catalog=None if catalog is None else _extract(archive, catalog, limits),
+                catalog=None if catalog is None else extract(archive, catalog, limits),
             )
     except _DAMAGE:
         detail = "The file is a zip or an xlsx workbook, and is damaged or cut short. Send it again."
@@ -69,7 +69,7 @@ def _suffix(name: str) -> str:
     return PurePosixPath(name).suffix.lower()
 
 
-def _extract(archive: zipfile.ZipFile, name: str, limits: Limits) -> bytes:
+def extract(archive: zipfile.ZipFile, name: str, limits: Limits) -> bytes:
     member = archive.getinfo(name)
     check_expanded(member.file_size, limits)
     if member.flag_bits & _ENCRYPTED:

@@ -21,8 +21,9 @@ _INTERVALS = {"right": "({}, {}]", "left": "[{}, {})", "both": "[{}, {}]", "neit
 
 
 def needs_converting(schema: "pa.Schema") -> bool:
-    declared = _declared_categories(schema)
-    return any(field.name in declared or _has_offset(field.type) or _pandas_type(field) for field in schema)
+    if _declared_categories(schema) or any(map(_has_offset, schema.types)):
+        return True
+    return b"pandas." in schema.serialize().to_pybytes() and any(map(_pandas_type, schema))
 
 
 def to_polars(table: "pa.Table") -> list[pl.Series]:
@@ -52,11 +53,8 @@ def _declared_categories(schema: "pa.Schema") -> set[str]:
 
     metadata = schema.metadata or {}
     from_factors = b"pandas" in metadata or b"r" in metadata
-    return {
-        field.name
-        for field in schema
-        if pa.types.is_dictionary(field.type) and (field.type.ordered or from_factors) and not _is_from_polars(field)
-    }
+    fields = (schema.field(at) for at, dtype in enumerate(schema.types) if isinstance(dtype, pa.DictionaryType))
+    return {field.name for field in fields if (field.type.ordered or from_factors) and not _is_from_polars(field)}
 
 
 def _is_from_polars(field: "pa.Field") -> bool:

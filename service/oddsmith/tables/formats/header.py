@@ -128,7 +128,7 @@ def _could_be_names(row: Row, below: Sequence[Row]) -> bool:
 def _looks_like_data(names: Row, below: Sequence[Row]) -> bool:
     """Whether a supposed header has figures over the figures, and over the labels one of those labels."""
     # Files that were joined end to end repeat their header.
-    rows = [row[:_WEIGHED_COLUMNS] for row in below if any(row) and list(row) != list(names)]
+    rows = [row[:_WEIGHED_COLUMNS] for row in below if any(row) and row != names]
     figures = []
     recurring = strangers = 0
     for name, cells in zip(names, zip_longest(*rows, fillvalue=""), strict=False):

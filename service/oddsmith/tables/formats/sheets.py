@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from decimal import Decimal
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -56,8 +55,8 @@ def shown_as(number_format: str) -> Show | None:
 
 
 def _percentage(share: float) -> str:
-    # In decimals, since 0.07 * 100 is not 7; and to the 15 digits that a spreadsheet has.
-    return unmistakable(f"{Decimal(f'{share:.15g}').scaleb(2):f}") + "%"
+    # To the 15 digits that a spreadsheet has, since 0.07 * 100 is not quite 7.
+    return unmistakable(f"{share * 100:.15g}") + "%"
 
 
 def _duration(days: float) -> str:

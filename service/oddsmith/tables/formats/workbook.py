@@ -41,7 +41,7 @@ def _read_book(book: Book, options: ReadOptions, limits: Limits) -> Table:
     body, notes = _without_notes(grid.slice(start))
     names = _names(header, grid, start)
     grid = fill_across(grid, sheet, range(start, start + body))
-    columns = [_cells(text, sheet) for text in grid.slice(start, body).get_columns()]
+    columns = _columns(grid.slice(start, body), sheet.numerals_in_text)
     table = assemble(names, columns, body, options, limits)
     table.hint = partial(_hint, book, sheet.name, header)
     others = [name for name in book.sheet_names if name != sheet.name]
@@ -116,15 +116,25 @@ def _latest_name(earlier: str, name: str) -> str:
     return name or earlier
 
 
-def _cells(text: pl.Series, sheet: Sheet) -> Cells:
-    numbers = text.cast(pl.Float64, strict=False)
-    is_text = text.is_in(sheet.numerals_in_text)
-    if numbers.null_count() == text.null_count() and not is_text.any() and not text.str.contains("^0[0-9]").any():
-        return Cells(numbers, typed=False, as_written=text.clone)
-    # Among text, the number 1.234 must not be taken for thousands.
-    is_number = text.str.contains(_MAYBE_THOUSANDS) & ~is_text
+def _columns(body: pl.DataFrame, numerals_in_text: list[str]) -> list[Cells]:
+    """Numbers, where a column has nothing else and none of its cells was typed as text that means more."""
+    means_more = pl.all().str.contains("^0[0-9]") | pl.all().is_in(numerals_in_text)
+    stays_text = body.select(means_more.any()).row(0) if body.width else ()
+    columns = []
+    for text, numbers, stays in zip(body, body.cast(pl.Float64, strict=False), stays_text, strict=True):
+        if stays or numbers.null_count() > text.null_count():
+            columns.append(_text_cells(text, numerals_in_text, has_numbers=numbers.null_count() < len(numbers)))
+        else:
+            columns.append(Cells(numbers, typed=False, as_written=text.clone))
+    return columns
+
+
+def _text_cells(text: pl.Series, numerals_in_text: list[str], *, has_numbers: bool) -> Cells:
     unsaved = mask(text == UNSAVED)
-    text = (text + "0").zip_with(is_number.fill_null(False), text) if is_number.any() else text
+    if has_numbers:
+        # Among text, the number 1.234 must not be taken for thousands.
+        is_number = text.str.contains(_MAYBE_THOUSANDS) & ~text.is_in(numerals_in_text)
+        text = (text + "0").zip_with(is_number.fill_null(False), text)
     return Cells(text, typed=False, unsaved=unsaved if unsaved.any() else None)
 
 

@@ -13,7 +13,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
 from xml.etree import ElementTree
 
 import fastexcel
@@ -21,6 +20,7 @@ import polars as pl
 
 from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
+from oddsmith.tables.formats.archives import extract
 from oddsmith.tables.formats.header import TOP_ROWS
 from oddsmith.tables.formats.payload import Content, all_bytes
 from oddsmith.tables.formats.sheets import UNSAVED, Area, Sheet, Show, shown_as
@@ -28,6 +28,7 @@ from oddsmith.tables.table import check_expanded, check_size
 
 _BLOCK_BYTES = 1 << 22
 _BYTES_A_CELL = 32
+_LONGEST_REFERENCE = 24
 _CELL_REFERENCE = r"""\sr=["'][A-Za-z]{1,7}[0-9]{1,10}["']"""
 _SHARED_STRING = re.compile(rb"<(?:\w+:)?si[ />]")
 _STRING_USE = re.compile(rb"""t=["']s["'][^<]*<(?:\w+:)?v>([0-9]{1,10})<""")
@@ -62,8 +63,7 @@ class XlsxBook:
         with _damage_refused():
             original = all_bytes(content)
             archive = zipfile.ZipFile(io.BytesIO(original))
-            _check_expansion(archive, limits)
-            self._parts = {name: archive.read(name) for name in archive.namelist() if name.endswith((".xml", ".rels"))}
+            self._parts = _read_parts(archive, limits)
             self._sheet_parts = _sheet_parts(self._parts)
             self._reader = fastexcel.read_excel(self._rewritten() or original)
         self.sheet_names = [name for name in self._reader.sheet_names if name in self._sheet_parts]
@@ -74,11 +74,10 @@ class XlsxBook:
         load = partial(self._reader.load_sheet, name, header_row=None, skip_rows=0)
         with _damage_refused():
             loaded = load(dtypes="string")
-            pairs = zip(loaded.to_polars().get_columns(), load(dtypes="float").to_polars().get_columns(), strict=True)
-            grid = pl.DataFrame({str(at): _exact_text(*pair) for at, pair in enumerate(pairs)})
+            grid = _exact_text(loaded.to_polars(), load(dtypes="float").to_polars())
             first_column = min((column.absolute_index for column in loaded.selected_columns), default=0)
         part = self._parts[self._sheet_parts[name]]
-        merged = [_area(ends, first_column) for ends in _MERGED.findall(part)]
+        merged = [_area(ends, first_column) for ends in _MERGED.findall(part, part.rfind(b"sheetData"))]
         strings = [part] if b"inlineStr" in part else []
         strings += [content for name, content in self._parts.items() if _is_shared_strings(name)]
         numerals = {numeral.decode() for content in strings for numeral in _NUMERAL_IN_TEXT.findall(content)}
@@ -150,8 +149,9 @@ def _shown_styles(parts: dict[str, bytes]) -> dict[bytes, Show]:
 
 
 def _text_cell(cell: re.Match[bytes], text: str) -> bytes:
-    attributes = _TYPE.sub(b"", cell["attributes"])
-    prefix = cell["prefix"]
+    prefix, attributes = cell.group("prefix", "attributes")
+    if b"t=" in attributes:
+        attributes = _TYPE.sub(b"", attributes)
     return b'<%bc%b t="str"><%bv>%b</%bv></%bc>' % (prefix, attributes, prefix, text.encode(), prefix, prefix)
 
 
@@ -189,11 +189,17 @@ def _with_numbers_as_shown(part: bytes, styles: dict[bytes, Show]) -> bytes:
     return re.sub(_CELL % (rb"""(?:\s+[^\ss][^\s<>]*+)*+""" + style) + b"(?:" + _FORMULA + b")?" + value, shown, part)
 
 
-def _exact_text(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    # As text a number has only nine decimals, and a date has a time.
-    rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    text = text.str.replace(r"^([0-9-]{10}) 00:00:00$", "$1")
-    return numbers.cast(pl.String).zip_with(rounded, text) if rounded.any() else text
+def _exact_text(text: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
+    """As text a number has only nine decimals, and a date has a time."""
+
+    def exact(cells: pl.Series, values: pl.Series) -> pl.Series:
+        if values.null_count() > cells.null_count():
+            cells = cells.str.replace(r"^([0-9-]{10}) 00:00:00$", "$1")
+        rounded = (cells.cast(pl.Float64, strict=False) != values).fill_null(False)
+        return values.cast(pl.String).zip_with(rounded, cells) if rounded.any() else cells
+
+    pairs = zip(text.get_columns(), numbers.get_columns(), strict=True)
+    return pl.DataFrame({str(position): exact(*pair) for position, pair in enumerate(pairs)})
 
 
 def _area(ends: tuple[bytes, ...], first_column: int) -> Area:
@@ -210,40 +216,44 @@ def _column_number(letters: str) -> int:
     return number
 
 
-def _check_expansion(archive: zipfile.ZipFile, limits: Limits) -> None:
-    """fastexcel holds the whole rectangle around a sheet's cells, and a copy of a shared string for each use."""
-    members = archive.infolist()
-    check_expanded(sum(member.file_size for member in members), limits)
-    shared = b"".join(archive.read(each) for each in members if _is_shared_strings(each.filename))
+def _read_parts(archive: zipfile.ZipFile, limits: Limits) -> dict[str, bytes]:
+    """Refuse a workbook that expands too far.
+
+    fastexcel holds the whole rectangle around a sheet's cells, and a copy of a shared string for each use.
+    """
+    check_expanded(sum(member.file_size for member in archive.infolist()), limits)
+    parts = {name: extract(archive, name, limits) for name in archive.namelist()}
+    shared = b"".join(part for name, part in parts.items() if _is_shared_strings(name))
     lengths = dict(enumerate(map(len, _SHARED_STRING.split(shared)[1:])))
     longest = max(lengths.values(), default=0)
-    for member in members:
-        rows, columns = _extent(_blocks(archive, member))
+    for part in parts.values():
+        if b"sheetData" not in part:
+            continue
+        rows, columns = _extent(part)
         check_size(rows - TOP_ROWS, columns, limits)
         size = rows * columns * _BYTES_A_CELL
-        if size + member.file_size * longest > limits.max_expanded_bytes:
-            uses = chain.from_iterable(map(_STRING_USE.findall, _blocks(archive, member)))
-            size += sum(lengths.get(int(use), 0) for use in uses)
+        if size + len(part) * longest > limits.max_expanded_bytes:
+            size += sum(lengths.get(int(use[1]), 0) for use in _STRING_USE.finditer(part))
         check_expanded(size, limits)
+    return parts
 
 
-def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    """A part of the workbook, in pieces that end between cells."""
-    with archive.open(member) as file:
-        rest = b""
-        while block := file.read(_BLOCK_BYTES):
-            whole, _, rest = (rest[-_BLOCK_BYTES:] + block).rpartition(b"c>")
-            yield whole
-        yield rest
-
-
-def _extent(blocks: Iterator[bytes]) -> tuple[int, int]:
+def _extent(part: bytes) -> tuple[int, int]:
     """The last row and the last column that have a cell."""
     rows = columns = 0
-    for block in blocks:
-        references = pl.Series([block.decode("latin-1")]).str.extract_all(_CELL_REFERENCE)[0].str.slice(4)
-        letters = references.str.strip_chars_end("0123456789\"'").unique()
-        numbers = references.str.strip_chars(string.ascii_letters + "\"'").cast(pl.Int64).to_numpy()
+    for start in range(0, len(part), _BLOCK_BYTES):
+        block = part[start : start + _BLOCK_BYTES + _LONGEST_REFERENCE].decode("latin-1")
+        reference = pl.first().str.slice(4).str.head(-1)
+        letters, number = (
+            pl.Series([block])
+            .str.extract_all(_CELL_REFERENCE)[0]
+            .to_frame()
+            .select(
+                letters=reference.str.strip_chars_end(string.digits).unique().implode(),
+                number=reference.str.strip_chars_start(string.ascii_letters).cast(pl.Int64).max(),
+            )
+            .row(0)
+        )
         columns = max(columns, *map(_column_number, letters), 0)
-        rows = max(rows, int(numbers.max(initial=0)))
+        rows = max(rows, number or 0)
     return rows, columns

@@ -27,7 +27,10 @@ class Levels(NamedTuple):
 
 def distinct_cells(column: RawColumn) -> Encoded:
     """The column's distinct cells, less those that mark a missing value."""
-    encoded = encode(column.scalars(as_written=True))
+    series = column.scalars(as_written=True)
+    if series.dtype.is_temporal():
+        column.days(series)  # which refuses those that have no text
+    encoded = encode(series)
     return encoded.without([cell in column.markers for cell in encoded.cells]) if column.markers else encoded
 
 

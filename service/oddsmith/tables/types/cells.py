@@ -9,7 +9,7 @@ import polars as pl
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.schemas import Label
-from oddsmith.tables.columns import Mask, Spelling, Values
+from oddsmith.tables.columns import Extent, Mask, Spelling, Values
 from oddsmith.tables.table import Cells, Table, quote
 from oddsmith.tables.types.missing import Markers
 
@@ -35,6 +35,8 @@ class Reading(NamedTuple):
     missing: int
     faults: tuple[Fault, ...] = ()
     spelling: Spelling = PLAIN
+    extent: Extent | None = None
+    """Of numbers in training."""
 
 
 def found(*faults: Fault) -> tuple[Fault, ...]:
@@ -67,8 +69,6 @@ class RawColumn:
         lossless = not as_written or (cells.series.dtype.is_integer() and not cells.series.has_nulls())
         series = cells.series if lossless else cells.written()
         kind = type(series.dtype)
-        if kind in (pl.Date, pl.Datetime):
-            self._refuse_endless_dates(series)
         if kind in _READ_AS_THEY_ARE or series.dtype.is_integer():
             return series
         if kind in _CONVERSIONS:
@@ -119,10 +119,11 @@ class RawColumn:
         """The `columns` option that a message recommends."""
         return f"`columns` to {{{json.dumps(self.name[:100], ensure_ascii=False)}: {{{option}}}}}"
 
-    def _refuse_endless_dates(self, moments: pl.Series) -> None:
-        """Databases write "infinity" as the largest date, which no calendar can show."""
-        endless = np.abs(days_of(moments)) > _LAST_DAY
-        self.refuse(*found(Fault(endless, "is past the year 9999", "Correct it or leave it empty.")))
+    def days(self, moments: pl.Series) -> Values:
+        """Of this column's dates. Databases write "infinity" as the largest, which no calendar can show."""
+        days = days_of(moments)
+        self.refuse(*found(Fault(np.abs(days) > _LAST_DAY, "is past the year 9999", "Correct it or leave it empty.")))
+        return days
 
 
 def days_of(moments: pl.Series) -> Values:

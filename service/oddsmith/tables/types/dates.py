@@ -50,6 +50,7 @@ _SHORT_FORMS = {
     }.items()
 }
 """Months, and SAS's dates. They count only as a whole column's format, since one among full dates may be a slip."""
+_ANY_SHORT_FORM = re.compile("|".join(pattern.pattern for pattern in _SHORT_FORMS.values()), re.IGNORECASE)
 _DOTTED = r"^(?P<day>[0-9]{1,2})\. ?(?P<month>[0-9]{1,2})\. ?(?P<year>[0-9]{4})"
 """Where dates are written as 01.10.2024, the day comes first."""
 _SEASON = re.compile(r"[0-9]{2}([0-9]{2})[-/]([0-9]{2})")
@@ -78,6 +79,8 @@ def looks_like_date(text: str) -> bool:
 
 
 def _short_form(text: str) -> str | None:
+    if not _ANY_SHORT_FORM.fullmatch(text):
+        return None
     if (season := _SEASON.fullmatch(text)) and (int(season[1]) + 1) % 100 == int(season[2]):
         return None  # 2010-11 may span two years.
     return next((format for format, pattern in _SHORT_FORMS.items() if pattern.fullmatch(text)), None)
@@ -116,9 +119,10 @@ def parse_dates(column: RawColumn, known: Spelling) -> Reading:
 
 
 def _from_moments(column: RawColumn, moments: pl.Series, spelling: Spelling) -> Reading:
-    days = days_of(moments)
-    if column.markers:
-        days[column.markers.in_text(as_text(moments))] = np.nan
+    days = column.days(moments)
+    if not column.markers:
+        return Reading(days, moments.null_count(), (), spelling)
+    days[column.markers.in_text(as_text(moments))] = np.nan
     return Reading(days, int(np.count_nonzero(np.isnan(days))), (), spelling)
 
 

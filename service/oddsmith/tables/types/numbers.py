@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from oddsmith.schemas import Notice
-from oddsmith.tables.columns import DecimalMark, Mask, Spelling, Values
+from oddsmith.tables.columns import DecimalMark, Extent, Mask, Spelling, Values
 from oddsmith.tables.table import Table, quote
 from oddsmith.tables.types.cells import PLAIN, Fault, RawColumn, Reading, found
 from oddsmith.tables.types.missing import trimmed
@@ -14,6 +14,8 @@ from oddsmith.tables.types.numerals import Numerals, is_currency, needs_comma, n
 from oddsmith.tables.types.text import SAMPLE, mask, spread
 from oddsmith.tables.types.times import counts_days, looks_like_time, may_lack_hours, seconds_of
 
+_CACHED_ROWS = 65_536
+"""So many stay in the cache from one pass to the next."""
 _SET_DECIMAL = 'Set `decimal` to "." or ",".'
 _CORRECT = "Correct it, or list it in `missing_values`"
 
@@ -21,21 +23,38 @@ _CORRECT = "Correct it, or list it in `missing_values`"
 def infer_numbers(column: RawColumn, decimal: DecimalMark | None = None) -> Reading:
     """Read a column in training, where the cells together settle a decimal mark and a unit."""
     reading = _infer(column, decimal or column.table.options.decimal)
-    if reading.spelling.decimal or reading.spelling.clock or not _are_whole_thousands(reading.values):
-        return reading
-    return reading._replace(spelling=reading.spelling.model_copy(update={"whole": True}))
+    if reading.extent is None:
+        reading = reading._replace(extent=_extent(reading.values, has_gaps=reading.missing > 0))
+    if _has_whole_thousands(reading):
+        reading = reading._replace(spelling=reading.spelling.model_copy(update={"whole": True}))
+    return reading
 
 
-def _are_whole_thousands(values: Values) -> bool:
-    sample = values[:: len(values) // SAMPLE + 1]
-    return bool((np.abs(sample) >= 1000).any()) and not any((np.floor(part) < part).any() for part in (sample, values))
+def _extent(values: Values, *, has_gaps: bool) -> Extent:
+    """NaN if there are no numbers, or a gap that was not expected."""
+    if not len(values):
+        return math.nan, math.nan
+    least, greatest = (np.fmin, np.fmax) if has_gaps else (np.minimum, np.maximum)
+    if len(values) <= _CACHED_ROWS:
+        return float(least.reduce(values)), float(greatest.reduce(values))
+    blocks = (values[start : start + _CACHED_ROWS] for start in range(0, len(values), _CACHED_ROWS))
+    lows, highs = zip(*((least.reduce(block), greatest.reduce(block)) for block in blocks), strict=True)
+    return float(least.reduce(lows)), float(greatest.reduce(highs))
+
+
+def _has_whole_thousands(reading: Reading) -> bool:
+    assert reading.extent is not None
+    if reading.spelling.decimal or reading.spelling.clock or not max(map(abs, reading.extent)) >= 1000:
+        return False
+    return not any((np.floor(part) < part).any() for part in (reading.values[:SAMPLE], reading.values))
 
 
 def _infer(column: RawColumn, stated: DecimalMark | None) -> Reading:
     series = _series(column, check_points=stated == ",")
     if series.dtype.is_numeric():
         clock = isinstance(column.cells.series.dtype, pl.Duration)
-        return _from_numeric(column, series, Spelling(decimal=stated, clock=clock) if stated or clock else PLAIN)
+        spelling = Spelling(decimal=stated, clock=clock) if stated or clock else PLAIN
+        return _from_numeric(column, series, spelling, measure=True)
     text = column.markers.blank_text(series.cast(pl.String))
     if plain := _infer_plain(column, text, stated):
         return plain
@@ -76,16 +95,19 @@ def _series(column: RawColumn, *, check_points: bool) -> pl.Series:
     return column.scalars(as_written=check_points and cells.from_text and cells.series.dtype.is_float())
 
 
-def _from_numeric(column: RawColumn, series: pl.Series, spelling: Spelling) -> Reading:
-    """The column as one array: a view, where it is one already."""
+def _from_numeric(column: RawColumn, series: pl.Series, spelling: Spelling, *, measure: bool = False) -> Reading:
+    """The column as one array: a view, where it is one already. With `measure`, also its extent."""
     floats = series if isinstance(series.dtype, pl.Float64) else series.cast(pl.Float64)
     values = floats.to_numpy()
     if column.cells.as_written and (floats is not series or series.has_nulls()):
         # The file's text can be read again, so the table need not hold this column beside its copy.
         column.table.columns[column.name] = column.cells._replace(series=pl.Series(values))
-    # A finite sum rules out NaN and infinity in one pass.
-    if not column.markers and math.isfinite(floats.sum()):
-        return Reading(values, floats.null_count(), (), spelling)
+    if not column.markers:
+        gaps = floats.null_count()
+        extent = _extent(values, has_gaps=False) if measure and not gaps else None
+        # A finite extent or sum rules out NaN and infinity.
+        if math.isfinite(sum(extent) if extent else floats.sum()):
+            return Reading(values, gaps, (), spelling, extent)
     values = column.markers.blank_numbers(values, single_precision=isinstance(series.dtype, pl.Float32))
     return _checked(column, values, spelling)
 
