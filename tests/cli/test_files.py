@@ -48,3 +48,13 @@ def test_a_pipe_is_written_to_and_not_replaced(trained, folder):
     assert os.read(reader, 30).startswith(b'{"format":"oddsmith-model"')
     os.close(reader)
     assert (folder / "pipe").is_fifo()
+
+
+def test_predict_prints_the_warnings_about_its_table(anywhere, folder, name):
+    (folder / "coded.csv").write_text("1,no\n2,yes\n999,no\n3,no\n4,yes\n")
+    reading = "--header-row 0 --missing-values 999"
+    trained = anywhere(f"train coded.csv -t column_2 -n {name} {reading} --levels column_2=yes,no --json").json
+    assert (trained["positive"], trained["features"][0]["missing"]) == ("no", 1)
+    (folder / "new.csv").write_text("column_1,note\n2,a\n\nSource: a synthetic table\n")
+    scored = anywhere(f"predict new.csv -m {name}")
+    assert (scored.text.count("\n"), scored.errors.startswith("Warning (notes_skipped): ")) == (2, True)

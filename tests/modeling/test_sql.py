@@ -230,3 +230,29 @@ def test_other_kinds_are_refused(kind):
     with pytest.raises(InvalidInput, match="format=json") as refusal:
         select_statement(train(mixed_table().select("colour", "y"), kind), "sqlite", "rows")
     assert refusal.value.code == "not_exportable"
+
+
+@pytest.mark.parametrize("kind", ["logistic", "naive_bayes"])
+def test_levels_are_read_as_predict_reads_them(database, kind):
+    levels = ["New Town", "Zürich", "007", "St. Paul.", None]
+    events = [int(row < count) for row in range(11) for count in (1, 2, 3, 7, 9)]
+    model = oddsmith.train({"g": levels * 11, "y": events}, target="y", estimator=kind)
+    spaced = ["New\u00a0Town", "\u2003new\u202ftown\u00a0", "\u00a0"]
+    database.check(model, pl.DataFrame({"g": [*spaced, "\ufeffZu\u0308rich", "ZÜRICH", "7", "07", "st. paul", "NA"]}))
+
+
+@pytest.mark.parametrize("kind", ["logistic", "naive_bayes"])
+def test_markers_times_and_dates_beyond_training(database, kind):
+    table = mixed_table(200).select("y", "size", "colour", "day", at=pl.format("{}:30", pl.int_range(200) % 24))
+    markers = [999, "Unknown", "1900-01-01"]
+    model = oddsmith.train(table, target="y", estimator=kind, missing_values=markers)
+    later = pl.DataFrame(
+        {
+            "size": [999.0, 1.5, 2, 3],
+            "colour": ["red", "UNKNOWN", "999", "blue"],
+            "day": [date(1900, 1, 1), date(1950, 1, 1), date(2090, 1, 1), None],
+            "at": ["08:15", "36:15:30.5", None, "600"],
+        }
+    )
+    database.check(model, later)
+    database.check(model, later.cast({"day": pl.Datetime}).with_columns(at=pl.lit("08:15:00")), types={"at": "TIME"})

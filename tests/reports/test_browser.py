@@ -117,3 +117,18 @@ def test_the_form_reads_a_file_as_the_service_does_and_recovers_from_an_error(op
     form.locator("select[name=target]").select_option("<i>y</i>")
     form.locator("button").click()
     page.wait_for_url(f"**/models/{name}:1/report")
+
+
+def test_the_forms_show_the_warnings_about_a_file(open_page, server, tmp_path, name):
+    path = tmp_path / "noted.csv"
+    path.write_text(LOANS.read_text() + "\nSource: <b>a synthetic table</b>\n")
+    server.client.post("/train", files={"data": LOANS.read_bytes()}, data={"target": "default", "name": name})
+    page = open_page()
+    page.goto(server.url)
+    page.locator("#train [name=data]").set_input_files(path)
+    expect(page.locator("#train .table-warnings")).to_contain_text("<b>a synthetic table</b>", timeout=60_000)
+    page.goto(f"{server.url}/?name={name}")
+    with page.expect_download() as download:
+        submit(page, "predict", path)
+    assert download.value.suggested_filename == f"{name}-1-predictions.csv"
+    expect(page.locator("#predict .table-warnings")).to_contain_text("taken as notes")

@@ -16,9 +16,22 @@ import xlsxwriter
 from oddsmith.errors import OddsmithError
 from oddsmith.tables import ColumnOptions, Payload, ReadOptions, infer_features, read_table
 
+D = {"x": [0, 1, 2, 3, 4, 5, 6, 7], "y": [0, 0, 1, 0, 1, 0, 1, 1]}
+D_FIT = [-2.0792953, 0.5940844]
+"""R's glm(y ~ x, binomial)."""
+
 
 class EachRow(ReadOptions):
     answers_each_row = True
+    names_are_known = True
+
+
+def estimates(model):
+    return [coefficient.estimate for coefficient in model.summary.coefficients]
+
+
+def codes_of(answer):
+    return [warning.code for warning in answer.warnings]
 
 
 def text(content, **options):

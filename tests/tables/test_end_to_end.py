@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import oddsmith
+from oddsmith.errors import TableWarning
 from oddsmith.tables import MEDIA_TYPES, Payload
 from tests.tables.support import FILES, SOURCES, to_csv
 
@@ -39,7 +40,8 @@ def test_a_german_export_gives_the_same_coefficients(model):
     trained = oddsmith.train(export, target="Y")
     assert trained.summary.coefficients == model.summary.coefficients
     assert "title_skipped" in [warning.code for warning in trained.summary.warnings]
-    assert trained.predict(COLUMNS).equals(model.predict(export))
+    with pytest.warns(TableWarning, match="title"):
+        assert trained.predict(COLUMNS).equals(model.predict(export))
 
 
 @pytest.mark.parametrize("format", ["csv", "ndjson", "parquet", "arrow", "arrow_file", "xlsx"])

@@ -14,7 +14,7 @@ from oddsmith.api.inference_schemas import (
     InferenceRequest,
     RequestOutput,
 )
-from oddsmith.api.scoring import JSON, Scoring, Served, send_answer
+from oddsmith.api.scoring import JSON, Header, Scoring, Served, send_answer, warning_headers
 from oddsmith.api.tensors import as_columns, as_rows, datatype_of, label_array, read_tensors, to_bytes
 from oddsmith.errors import BadRequest, InvalidInput, suggest
 from oddsmith.limits import Limits
@@ -33,6 +33,7 @@ class Inferred(NamedTuple):
     head: bytes
     """The JSON."""
     binary: list[bytes]
+    headers: list[Header]
 
 
 async def infer(scoring: Scoring, scope: Scope, receive: Receive, send: Send) -> None:
@@ -55,9 +56,9 @@ async def infer(scoring: Scoring, scope: Scope, receive: Receive, send: Send) ->
     scoring.count(served.version, inferred.tally)
     if inferred.binary:
         content = b"".join([inferred.head, *inferred.binary])
-        await send_answer(send, content, BINARY.encode(), (JSON_LENGTH, b"%d" % len(inferred.head)))
+        await send_answer(send, content, BINARY.encode(), (JSON_LENGTH, b"%d" % len(inferred.head)), *inferred.headers)
     else:
-        await send_answer(send, inferred.head, JSON)
+        await send_answer(send, inferred.head, JSON, *inferred.headers)
 
 
 def reference(ref: str, version: str | None = None) -> str:
@@ -119,7 +120,9 @@ def _answer(served: Served, request: InferenceRequest, predictions: Predictions)
     tally = predictions.tally
     if tally.imputed_cells or tally.unseen_levels:
         answer["parameters"] = {"imputed_cells": tally.imputed_cells, "unseen_levels": tally.unseen_levels}
-    return Inferred(tally, msgspec.json.encode(answer), binary)
+    if beyond := sum(len(rows) for remark, rows in predictions.remarks.items() if remark.cause == "beyond_dates"):
+        answer.setdefault("parameters", {})["dates_beyond_training"] = beyond
+    return Inferred(tally, msgspec.json.encode(answer), binary, warning_headers(predictions.warnings))
 
 
 def _wanted(request: InferenceRequest, offered: list[str]) -> dict[str, bool]:

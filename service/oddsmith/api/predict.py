@@ -16,7 +16,7 @@ from oddsmith.api.bodies import read_request
 from oddsmith.api.gateway import FastRoute
 from oddsmith.api.openapi import FILE, table_body
 from oddsmith.api.routes.parameters import Ref
-from oddsmith.api.scoring import JSON, Header, Scoring, Served, send_answer
+from oddsmith.api.scoring import JSON, Header, Scoring, Served, send_answer, warning_headers
 from oddsmith.api.services import Services, ServicesDep
 from oddsmith.errors import TooLarge
 from oddsmith.limits import Limits
@@ -33,9 +33,6 @@ IN_PROCESS_BYTES = 8 * 1024**2
 MODEL_MEMBER = re.compile(rb'"model"\s*:\s*"([\w.:@-]+)"')
 """A guess at the model, which says how to decode the body. Decoding then proves it."""
 JSON_TYPES = frozenset({JSON, JSON + b"; charset=utf-8", JSON + b";charset=utf-8", JSON + b"; charset=UTF-8"})
-MAX_HEADER_WARNINGS = 20
-MAX_HEADER_BYTES = 3000
-"""By default nginx takes 4 KB for all of an answer's headers."""
 QUALITY = re.compile(r";\s*q=([01](?:\.[0-9]*)?)")
 TABLE_ANSWERS = [media_type for format, media_type in MEDIA_TYPES.items() if format not in ("json", "xlsx")]
 
@@ -76,22 +73,7 @@ class Answered(NamedTuple):
 
     @property
     def headers(self) -> list[Header]:
-        """A table has no place for the warnings, so they go beside it."""
-        headers = [(b"oddsmith-model", self.version.encode())]
-        if self.warnings:
-            headers.append((b"oddsmith-warnings", _warnings_header(self.warnings)))
-        return headers
-
-
-def _warnings_header(warnings: Sequence[Notice]) -> bytes:
-    """As many as fit, as JSON in ASCII."""
-    listed = [warning.model_dump() for warning in warnings[:MAX_HEADER_WARNINGS]]
-    while listed and len(json.dumps(listed)) > MAX_HEADER_BYTES:
-        listed.pop()
-    if len(listed) < len(warnings):
-        message = f"There are {len(warnings) - len(listed):,} more warnings. An answer in JSON lists them all."
-        listed.append(Notice(code="more_warnings", message=message).model_dump())
-    return json.dumps(listed).encode()
+        return [(b"oddsmith-model", self.version.encode()), *warning_headers(self.warnings)]
 
 
 async def _handle(scoring: Scoring, scope: Scope, receive: Receive, send: Send) -> None:

@@ -1,8 +1,9 @@
 """What /predict and the inference protocol share: models made ready to score, and where the scoring runs."""
 
 import asyncio
+import json
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple, TypeVar
 
@@ -18,6 +19,7 @@ from oddsmith.limits import Limits
 from oddsmith.modeling.model import Model
 from oddsmith.modeling.prediction import PredictOptions, Predictor, Tally
 from oddsmith.modeling.prediction.records import RecordReader
+from oddsmith.schemas import Notice
 from oddsmith.tables import ReadOptions
 
 Result = TypeVar("Result")
@@ -29,6 +31,9 @@ SMALL_CELLS = 150_000
 """Scoring that works on up to this many numbers runs on the event loop too, since a thread would cost more."""
 SCORING_OPTIONS = PredictOptions.model_fields.keys() - ReadOptions.model_fields.keys()
 JSON = b"application/json"
+MAX_HEADER_WARNINGS = 20
+MAX_HEADER_BYTES = 3000
+"""By default nginx takes 4 KB for all of an answer's headers."""
 
 
 class Ready(NamedTuple):
@@ -123,6 +128,19 @@ def _arrived(receive: Receive) -> Message | None:
         return done.value
     waiting.close()
     return None
+
+
+def warning_headers(warnings: Sequence[Notice]) -> list[Header]:
+    """A table or a tensor has no place for warnings, so as many as fit go beside it, as JSON in ASCII."""
+    if not warnings:
+        return []
+    listed = [warning.model_dump() for warning in warnings[:MAX_HEADER_WARNINGS]]
+    while listed and len(json.dumps(listed)) > MAX_HEADER_BYTES:
+        listed.pop()
+    if len(listed) < len(warnings):
+        message = f"There are {len(warnings) - len(listed):,} more warnings. An answer in JSON lists them all."
+        listed.append(Notice(code="more_warnings", message=message).model_dump())
+    return [(b"oddsmith-warnings", json.dumps(listed).encode())]
 
 
 async def send_answer(send: Send, body: bytes, media_type: bytes, *headers: Header) -> None:

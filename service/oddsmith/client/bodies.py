@@ -21,6 +21,7 @@ from oddsmith.tables.formats.frames import built_in
 from oddsmith.tables.formats.payload import opened, size_of
 from oddsmith.tables.table import Cells
 from oddsmith.tables.types.labels import Meanings, as_values
+from oddsmith.tables.types.times import time_text
 
 Source = TableSource | DatasetIdentity | None
 """A table, a stored one, or None beside the option `dataset`."""
@@ -51,17 +52,14 @@ def _as_list(array: Any) -> Any:
 
 
 @contextmanager
-def table_body(source: Source, options: dict[str, Any], on_upload: Progress, *, fits: bool = False) -> Iterator[Parts]:
-    """Records go as JSON, which knows an absent cell from a null; frames as Arrow; and files as they are.
-
-    `fits` says that the request takes the option `columns`.
-    """
+def table_body(source: Source, options: dict[str, Any], on_upload: Progress) -> Iterator[Parts]:
+    """Records go as JSON, which knows an absent cell from a null; frames as Arrow; and files as they are."""
     if source is None or isinstance(source, DatasetIdentity):
         yield json_body(options)
     elif isinstance(source, list | tuple):
         yield json_body({**options, "data": source})
     else:
-        payload, options = _as_payload(source, options, fits)
+        payload = _as_payload(source)
         fields = {name: value if isinstance(value, str) else json.dumps(value) for name, value in options.items()}
         with opened(payload.content) as file:
             upload = _Upload(file, size_of(payload.content), on_upload)
@@ -82,7 +80,7 @@ def _plain_cell(value: Any) -> Any:
         return dict(value)
     value = built_in(value)
     if isinstance(value, datetime.timedelta):
-        return value.total_seconds()
+        return time_text(value.total_seconds(), with_days=True)
     if isinstance(value, datetime.date | datetime.time | decimal.Decimal):
         return str(value) if value == value else None
     # Anything else is not a single value, which the server says if it needs the column.
@@ -94,22 +92,17 @@ def _media_type(payload: Payload) -> str:
     return f"{media_type}; charset={payload.charset}" if payload.charset else media_type
 
 
-def _as_payload(source: TableSource, options: dict[str, Any], fits: bool) -> tuple[Payload, dict[str, Any]]:
+def _as_payload(source: TableSource) -> Payload:
     if isinstance(source, Payload):
-        return source, options
+        return source
     if isinstance(source, str | os.PathLike):
-        return file_payload(source), options
+        return file_payload(source)
     if isinstance(source, pl.DataFrame):
         source = {series.name: series.to_list() if series.dtype == pl.Object else series for series in source}
     table = read_table(source, limits=_UNLIMITED)
     frame = pl.DataFrame({name: _series(cells) for name, cells in table.columns.items()})
-    if fits and (coded := _levels_that_are_no_text(table)):
-        # Arrow, as Polars writes it, has categories of text alone, so these go as their values.
-        frame = frame.with_columns(
-            frame[name].to_physical().replace_strict(dict(enumerate(coded[name]))) for name in coded
-        )
-        options = {**options, "columns": _declare_levels(table, coded, options.get("columns", {}))}
-    return Payload(write_table(frame, "arrow"), "arrow"), options
+    levels = _levels_that_are_no_text(table)
+    return Payload(_with_dictionaries(frame, levels) if levels else write_table(frame, "arrow"), "arrow")
 
 
 def _series(cells: Cells) -> pl.Series:
@@ -127,13 +120,19 @@ def _levels_that_are_no_text(table: Table) -> dict[str, Meanings]:
     return {name: values for name, values in levels.items() if values}
 
 
-def _declare_levels(table: Table, levels: dict[str, Meanings], given: dict[str, Any]) -> dict[str, Any]:
-    columns = {table.find(name): column for name, column in given.items()}
+def _with_dictionaries(frame: pl.DataFrame, levels: dict[str, Meanings]) -> bytes:
+    """The frame as Arrow. Polars would write every categorical as one of text."""
+    import pyarrow as pa
+
+    table = frame.to_arrow(compat_level=pl.CompatLevel.oldest())
     for name, declared in levels.items():
-        column = columns.get(name, {})
-        if column.get("type", "category") == "category" and "format" not in column:
-            columns[name] = {"levels": declared, **column}
-    return columns
+        codes = frame[name].to_physical().cast(pl.Int32).rechunk().to_arrow()
+        column = pa.DictionaryArray.from_arrays(codes, declared, ordered=True)
+        table = table.set_column(frame.get_column_index(name), name, column)
+    sink = io.BytesIO()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
 
 
 class _Upload(io.RawIOBase):

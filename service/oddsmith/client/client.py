@@ -149,9 +149,9 @@ class Client(Catalog):
         )
         if given.get("model") is not None:
             given["model"] = _refs(given["model"])
-        options, request = plain_options(given, table), REQUESTS[kind]
-        request.parse(options)  # a misspelt option should not cost an upload
-        with table_body(table, options, self._on_upload, fits="columns" in request.model_fields) as parts:
+        options = plain_options(given, table)
+        REQUESTS[kind].parse(options)  # a misspelt option should not cost an upload
+        with table_body(table, options, self._on_upload) as parts:
             parts["headers"] = {**parts.get("headers", {}), **headers}
             return self._server.ask(answer, "POST", _PATHS.get(kind, f"/{kind}"), **parts)
 

@@ -79,6 +79,7 @@ class Baseline(Stored):
                 complete &= ~is_missing(values)
             if np.count_nonzero(complete) == self.rows:
                 columns, labels = columns.take(np.flatnonzero(complete)), labels[complete]
+        labels, classes = _sorted_classes(labels, classes)
         if _digest_labels(labels, classes) != self.labels:
             return False
         # One column is enough to tell most other tables apart.
@@ -93,13 +94,14 @@ def learn_baseline(examples: Examples, features: list[Feature]) -> tuple[Baselin
     if labels.min() == MISSING:
         labelled = np.flatnonzero(labels != MISSING)
         columns, labels, weights = columns.take(labelled), labels[labelled], _take(weights, labelled)
+    labels, classes = _sorted_classes(labels, examples.classes)
     gapped = {feature.name for feature in examples.columns.features if feature.missing}
     cells = [
         _filled(values) if each.name in gapped else values
         for each, values in zip(features, columns.values, strict=True)
     ]
     digests = _digests(cells, labels)
-    labels_digest = _digest_labels(labels, examples.classes)
+    labels_digest = _digest_labels(labels, classes)
     weights_digest = None if weights is None or (weights == 1).all() else _digests([weights], labels)[0]
 
     rows = columns.rows
@@ -110,6 +112,14 @@ def learn_baseline(examples: Examples, features: list[Feature]) -> tuple[Baselin
     binned = [_bin_column(*each, weights) for each in zip(features, digests, columns.values, strict=True)]
     baseline = Baseline(rows=rows, labels=labels_digest, weights=weights_digest, columns=binned)
     return baseline, _leakage(columns, binned, labels, examples.recipe.target)
+
+
+def _sorted_classes(labels: Integers, classes: list[Label]) -> tuple[Integers, list[Label]]:
+    """The same rows are the same in whatever order their classes are declared."""
+    ordered = sorted(classes, key=lambda label: (isinstance(label, str), label))
+    if ordered == classes:
+        return labels, classes
+    return np.array(list(map(ordered.index, classes)), labels.dtype)[labels], ordered
 
 
 def _take(weights: Floats | None, rows: Indices) -> Floats | None:

@@ -21,9 +21,11 @@ from oddsmith.tables import (
     read_labels,
     read_numbers,
     read_target,
+    settle_levels,
     with_reference,
 )
 from oddsmith.tables.columns import MISSING, Columns, Dropped, Feature, Values
+from oddsmith.tables.sentinels import class_code_warnings
 from oddsmith.tables.table import quote
 from oddsmith.tables.types.categories import Levels
 
@@ -96,9 +98,10 @@ def prepare(table: Table, recipe: Recipe, reserved: Collection[str] = ()) -> Pre
     used, counts = _usable_rows(table, examples)
     if counts.used < table.rows:
         examples = _without_absent_classes(examples.take(np.flatnonzero(used)))
-    if names and not any(map(varies, examples.columns.values)):
+    if names and not _has_varying_column(examples):
         raise _no_features(dropped + [dropped_for("constant", feature.name) for feature in columns.features])
     examples = replace(examples, positive=_positive(recipe, examples.classes))
+    warnings += class_code_warnings(table, roles["target"], examples.classes)
     return Prepared(examples, counts, dropped, roles, [*table.warnings, *warnings])
 
 
@@ -128,6 +131,13 @@ def varies(values: Values) -> bool:
     if first < last or last < first:
         return True
     return not is_missing(values).all() and bool((values != first).any())
+
+
+def _has_varying_column(examples: Examples) -> bool:
+    columns = examples.columns
+    if examples.recipe.min_count > 1:
+        columns = settle_levels(columns, examples.weights, examples.recipe.min_count)
+    return any(map(varies, columns.values))
 
 
 def _reference_class(recipe: Recipe) -> Label | None:

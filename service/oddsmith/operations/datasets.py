@@ -59,7 +59,16 @@ def open_table(
             reading = json.loads(_read(connection, id, "options"))
             stored = load_table(connection, id, path)
         assert stored is not None  # it was written in the dataset's transaction
-        yield reading | {name: value for name, value in options.items() if value is not None}, stored
+        yield _with_reading(options, reading), stored
+
+
+def _with_reading(options: Mapping[str, Any], reading: dict[str, Any]) -> dict[str, Any]:
+    """A request's options take the place of a dataset's, but its markers are further ones."""
+    merged = reading | {name: value for name, value in options.items() if value is not None}
+    if reading.get("missing_values") and options.get("missing_values") is not None:
+        lists = (ReadOptions.parse({"missing_values": each["missing_values"]}) for each in (reading, options))
+        merged["missing_values"] = list(dict.fromkeys(marker for each in lists for marker in each.missing_values))
+    return merged
 
 
 def hold_dataset(connection: Connection, id: str) -> None:

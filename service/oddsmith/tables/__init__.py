@@ -9,7 +9,7 @@ from oddsmith.tables.inference import infer_features, read_column, read_labels, 
 from oddsmith.tables.levels import level_codes, recode, settle_levels
 from oddsmith.tables.options import ColumnOptions, ReadOptions
 from oddsmith.tables.profiles import ColumnProfile, profile
-from oddsmith.tables.replay import read_features
+from oddsmith.tables.replay import marked_values, read_features
 from oddsmith.tables.spans import DateSpans, beyond_span
 from oddsmith.tables.table import Table
 from oddsmith.tables.targets import find_label, read_classes, read_target, with_reference
@@ -44,6 +44,7 @@ __all__ = [
     "gunzip",
     "infer_features",
     "level_codes",
+    "marked_values",
     "profile",
     "read_classes",
     "read_column",

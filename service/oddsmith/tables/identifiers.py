@@ -99,11 +99,22 @@ def is_id_number(name: str, values: Values, weights: Values | None) -> bool:
 def is_row_counter(name: str, values: Values, weights: Values | None, *, comes_first: bool) -> bool:
     """Whether the column goes up by 1 from each row to the next, for longer than a measurement would."""
     rows = len(values)
-    if rows < _ENOUGH_ROWS or values[-1] != values[0] + rows - 1 or values[0] % 1:
+    start = _start_of_count(values[:_ENOUGH_ROWS]) if rows >= _ENOUGH_ROWS else None
+    if start is None or _start_of_count(values) is None:
         return False
-    if not (np.diff(values) == 1).all() or _Repeats.of(name, rows, np.ones(rows, bool), weights).cases > rows:
+    if _Repeats.of(name, rows, np.ones(rows, bool), weights).cases > rows:
         return False
     if rows < _LONG_RUN:
         # A textbook's x is often 1, 2, 3 and so on.
-        return comes_first and values[0] == 1 and name != "x"
-    return values[0] in (0, 1) or rows >= _VERY_LONG_RUN
+        return comes_first and start == 1 and name != "x"
+    return start in (0, 1) or rows >= _VERY_LONG_RUN
+
+
+def _start_of_count(values: Values) -> float | None:
+    """Where values that go up by 1 start. A few may be gaps, since a table's `missing_values` reach its counter too."""
+    starts = {value - row for row, value in enumerate(values[:SAMPLE].tolist()) if value == value}
+    if len(starts) != 1 or (start := starts.pop()) % 1:
+        return None
+    gaps = np.isnan(values)
+    counts = (values == start + np.arange(len(values))) | gaps
+    return start if counts.all() and 2 * np.count_nonzero(gaps) < len(values) else None

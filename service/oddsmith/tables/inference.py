@@ -68,10 +68,12 @@ def read_numbers(table: Table, name: str, options: ColumnOptions | None = None) 
     return numbers.feature, numbers.values
 
 
-def read_labels(table: Table, name: str, options: ColumnOptions | None = None) -> tuple[list[Label], Codes]:
+def read_labels(
+    table: Table, name: str, options: ColumnOptions | None = None, *, keep_na: bool = False
+) -> tuple[list[Label], Codes]:
     """Any column as its labels, and each row's code."""
     options = options or _NO_OPTIONS
-    levels = infer_levels(RawColumn(table, name, options.missing_values), options)
+    levels = infer_levels(RawColumn(table, name, options.missing_values), options, keep_na=keep_na)
     return levels.labels, levels.codes
 
 

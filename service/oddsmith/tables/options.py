@@ -1,13 +1,25 @@
 """The options that settle how a table is read."""
 
-from typing import ClassVar, Literal, Self
+import re
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import model_validator
+from pydantic import AfterValidator, model_validator
 
 from oddsmith.schemas import Label, Options, omitted
 from oddsmith.tables.columns import ColumnType, DateOrder, DecimalMark, Percent
 
 MAX_MARKERS = 100
+_LIST_IN_ONE_TEXT = re.compile(r"(?!-?[0-9]+,[0-9]{1,2}$).*\S,\S.*")
+
+
+def _one_marker(marker: Label) -> Label:
+    """A list that was typed as one text would match no cell, and nobody would know."""
+    if isinstance(marker, str) and _LIST_IN_ONE_TEXT.fullmatch(marker[:200]):
+        raise ValueError('Give each value by itself, as in [-99, "unknown"], or repeat the field')
+    return marker
+
+
+Marker = Annotated[Label, AfterValidator(_one_marker)]
 
 
 class ReadOptions(Options):
@@ -33,7 +45,7 @@ class ReadOptions(Options):
     """Whether `5%` is read as 5 (`points`) or 0.05 (`fraction`)."""
     date_order: DateOrder | None = omitted()
     """The order of day, month and year in dates such as `01/02/2024`."""
-    missing_values: list[Label] = omitted([], max_length=MAX_MARKERS)
+    missing_values: list[Marker] = omitted([], max_length=MAX_MARKERS)
     """Further values that mean missing in any column, such as `[999, "unknown"]`."""
 
 
@@ -50,7 +62,7 @@ class ColumnOptions(Options):
     """Whether levels that differ only in letter case are one level or several."""
     levels: list[Label] | None = omitted(min_length=1)
     """All the levels or classes, in order. The first is the reference, and of two classes the last is positive."""
-    missing_values: list[Label] = omitted([], max_length=MAX_MARKERS)
+    missing_values: list[Marker] = omitted([], max_length=MAX_MARKERS)
     """Further values that mean missing in this column."""
 
     @model_validator(mode="after")

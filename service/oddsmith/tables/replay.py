@@ -10,7 +10,8 @@ from oddsmith.tables.levels import level_codes
 from oddsmith.tables.table import Table, quote
 from oddsmith.tables.types.categories import parse_levels
 from oddsmith.tables.types.cells import RawColumn, Reading
-from oddsmith.tables.types.dates import parse_dates
+from oddsmith.tables.types.dates import marked_days, parse_dates
+from oddsmith.tables.types.missing import Markers
 from oddsmith.tables.types.numbers import parse_numbers
 
 
@@ -43,6 +44,16 @@ def read_features(
             values = np.where(fault.rows, _missing_value(feature), values)
         columns.append(values)
     return Columns(features, columns, table.rows), errors
+
+
+def marked_values(feature: Feature) -> list[float]:
+    """The values of a number or a date that its `missing_values` stand for."""
+    if not feature.missing_values:
+        return []
+    markers = Markers.of(feature.missing_values)
+    if feature.type == "date":
+        return marked_days(markers, feature.spelling)
+    return markers.values(clock=feature.spelling.clock)
 
 
 def _parse_category(column: RawColumn, feature: Feature) -> Reading:

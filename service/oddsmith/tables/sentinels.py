@@ -1,19 +1,21 @@
 """Numbers that are likely to be codes for a missing value, such as 999 or -99."""
 
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from oddsmith.schemas import Notice
+from oddsmith.schemas import Label, Notice
 from oddsmith.tables.columns import Extent, Feature, Values
 from oddsmith.tables.table import Table, quote, quote_all
 from oddsmith.tables.types.text import simplest
 
-_LARGE_CODE = re.compile(r"9+[6-9](?:\.9+)?|9+0+|77+|88+|66+6|9\.9+")
+_LARGE_CODE = re.compile(r"[789]|9+[6-9](?:\.9+)?|99+0+|77+|88+|66+6|9\.9+")
 _NEGATIVE_CODE = re.compile(r"-(?:[1-9]|9+[6-9](?:\.9+)?|77+|88+|66+|9\.9+)")
 _MOST_CODES = 4
 """Surveys tell apart refused, not known, not asked and the like."""
+_FEW_VALUES = 10
 _MANY_VALUES = 20
 
 
@@ -33,6 +35,14 @@ def code_warnings(table: Table, columns: Iterable[tuple[Feature, Values, tuple[f
         )
         notices.append(Notice(code="likely_missing_code", message=message, columns=names))
     return notices
+
+
+def class_code_warnings(table: Table, target: Feature, classes: Sequence[Label]) -> list[Notice]:
+    """A code among numeric labels would be a class."""
+    if len(classes) < 3 or isinstance(classes[0], str):
+        return []
+    values = np.array(classes, float)
+    return code_warnings(table, [(target, values, likely_codes(values, (values.min(), values.max())))])
 
 
 def _partly_labelled(table: Table, name: str, values: Values) -> Notice | None:
@@ -77,15 +87,25 @@ def _leading_codes(distinct: list[float], pattern: re.Pattern[str]) -> int:
     return next((at for at, value in enumerate(first) if not _is_code(value, pattern)), len(first))
 
 
+def _reach(others: list[float]) -> float:
+    """How far from these values one more could well lie: their spread, and twice that if they are few."""
+    return (others[-1] - others[0]) * (1 if len(others) >= _FEW_VALUES else 2)
+
+
 def _lie_above(codes: list[float], others: list[float]) -> bool:
-    """Further above the others than those are spread."""
-    return not codes or codes[0] - others[-1] > others[-1] - others[0]
+    if not codes:
+        return True
+    is_price = codes[0] % 1 and math.isclose(codes[0] % 1, others[-1] % 1)  # 9.99, 19.99, 99.99
+    return not is_price and codes[0] - others[-1] > _reach(others)
 
 
 def _lie_below(codes: list[float], others: list[float]) -> bool:
-    """Further below the others than those are spread, or negative where nothing else is."""
-    if not codes or others[0] - codes[-1] > others[-1] - others[0]:
+    """Far below the others, or negative where nothing else is."""
+    if not codes or others[0] - codes[-1] > _reach(others):
         return True
-    # A scale may run from -2 to 2, but a long one that starts at -1 is a count with a code.
-    has_gap = others[0] - codes[-1] > 1
-    return others[0] >= 0 and (has_gap or (codes == [-1] and len(others) > _MANY_VALUES))
+    if others[0] < 0:
+        return False
+    # A scale may run from -5 to 5, but a long one that starts at -1 is a count with a code.
+    if len(others) > _MANY_VALUES:
+        return codes == [-1] or others[0] - codes[-1] > 1
+    return codes[-1] <= -7 and codes[0] != -others[-1]

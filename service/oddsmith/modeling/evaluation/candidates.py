@@ -14,7 +14,8 @@ from oddsmith.modeling.examples import positive_class
 from oddsmith.modeling.fitting import score_columns
 from oddsmith.modeling.model import Model
 from oddsmith.modeling.prediction.inputs import check_scored, read_inputs
-from oddsmith.schemas import label_text
+from oddsmith.schemas import Label, label_text
+from oddsmith.stats.arrays import Indices
 from oddsmith.tables import Table, read_classes
 from oddsmith.tables.columns import Columns
 
@@ -50,7 +51,7 @@ def _check_models(models: Mapping[str, Model], table: Table, options: EvaluateOp
         raise invalid_option("model", f"At most {MAX_COMPARED} models can be compared at once.")
 
     def subject(model: Model) -> tuple[str, list[str]]:
-        return table.find(options.target or model.summary.target), list(map(label_text, model.summary.classes))
+        return table.find(options.target or model.summary.target), sorted(map(label_text, model.summary.classes))
 
     first = next(iter(models))
     for name, model in models.items():
@@ -69,7 +70,8 @@ def _check_models(models: Mapping[str, Model], table: Table, options: EvaluateOp
 
 def _score(name: str, model: Model, table: Table, truth: Truth, options: EvaluateOptions) -> Candidate:
     decision = choose_decision(options.decision, model.summary.decision)
-    rule = decision.rule(truth.classes, model.positive, model.class_prior)
+    classes = model.summary.classes
+    rule = decision.rule(classes, model.positive, model.class_prior)
     inputs = read_inputs(model, table)[0]
     with np.errstate(all="ignore"):
         log_probabilities = score_columns(model.scorer, inputs)
@@ -77,4 +79,10 @@ def _score(name: str, model: Model, table: Table, truth: Truth, options: Evaluat
     if truth.used is not None:
         inputs, log_probabilities = inputs.take(truth.used), log_probabilities[truth.used]
     outcome = rule.apply(log_probabilities)
-    return Candidate(name, Scored(truth.classes, truth.labels, truth.weights, rule, outcome), model, inputs)
+    return Candidate(name, Scored(classes, _labels_among(classes, truth), truth.weights, rule, outcome), model, inputs)
+
+
+def _labels_among(classes: list[Label], truth: Truth) -> Indices:
+    """Models may have the same classes in different orders."""
+    own, shared = (list(map(label_text, each)) for each in (classes, truth.classes))
+    return truth.labels if own == shared else np.array(list(map(own.index, shared)))[truth.labels]

@@ -1,6 +1,6 @@
 """/evaluate: the first candidate's report, its segments and drift, and the comparison with the others."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +22,7 @@ from oddsmith.schemas import Label, Notice, label_text
 from oddsmith.stats.arrays import Integers
 from oddsmith.stats.folds import members
 from oddsmith.tables import ColumnOptions, Table, read_labels
+from oddsmith.tables.table import fold
 
 CURVE_POINTS = 200
 FEWER_POINTS = 60
@@ -41,7 +42,7 @@ def evaluate(models: Mapping[str, Model], table: Table, options: EvaluateOptions
     scores = options.scores
     truth, candidates = from_models(models, table, options) if scores is None else from_scores(scores, table, options)
     by = None if options.by is None else table.find(options.by)
-    segmented = None if by is None else _read_segments(table, by, len(truth.classes))
+    segmented = None if by is None else _read_segments(table, by, len(truth.classes), models.values())
     undefined = Undefined()
     notices: list[Notice] = []
 
@@ -57,7 +58,7 @@ def evaluate(models: Mapping[str, Model], table: Table, options: EvaluateOptions
     entrants = []
     for other in candidates:
         others = measure(other.scored, wanted)
-        undefined.note(others, truth.classes, f"'{other.name}'")
+        undefined.note(others, other.scored.classes, f"'{other.name}'")
         notices += familiarity_notices(other)
         entrants.append(Entrant.of(other, others))
     comparison = compare([Entrant.of(first, measures), *entrants], truth, notices) if entrants else None
@@ -111,9 +112,13 @@ def _accepted(scored: Scored, wanted: Wanted, undefined: Undefined, *where: str)
     return Accepted(rows=as_count(kept.total), **measures.figures())
 
 
-def _read_segments(table: Table, by: str, classes: int) -> tuple[list[Label | None], Integers]:
+def _read_segments(table: Table, by: str, classes: int, models: Iterable[Model]) -> tuple[list[Label | None], Integers]:
     """The values of a column, with null last for its empty cells, and each row's position among them."""
-    values, codes = read_labels(table, by, ColumnOptions(letter_case="keep"))
+    # What is missing in a model's own column was settled in training.
+    trained = next((each for model in models for each in model.inputs if fold(each.name) == fold(by)), None)
+    markers = trained.missing_values if trained else []
+    options = ColumnOptions.model_construct(letter_case="keep", missing_values=markers)
+    values, codes = read_labels(table, by, options, keep_na=trained is not None)
     most = min(MAX_SEGMENTS, MAX_SEGMENT_CELLS // classes**2, 20 * MAX_SEGMENTS // classes)
     if len(values) > most:
         raise InvalidInput(

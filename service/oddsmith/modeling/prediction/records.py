@@ -15,11 +15,11 @@ from msgspec.structs import astuple
 
 from oddsmith.limits import Limits
 from oddsmith.stats.arrays import Floats
-from oddsmith.tables import MISSING, Feature, Rows, level_codes
+from oddsmith.tables import MISSING, Feature, Rows, level_codes, marked_values
 from oddsmith.tables.absence import MANY_RECORDS, is_misspelling
 from oddsmith.tables.columns import Codes
 from oddsmith.tables.formats.json_tables import count_keys
-from oddsmith.tables.types.missing import CodedNumbers
+from oddsmith.tables.types.missing import blanked
 
 EPOCH = date(1970, 1, 1).toordinal()
 MAX_CELLS = 4_000_000
@@ -50,7 +50,7 @@ class RecordReader:
         categories = [field for field, feature in fields.items() if feature.type == "category"]
         self._names = {feature.name for feature in inputs}
         self._optional = [feature.name for feature in inputs if feature.missing]
-        self._coded = CodedNumbers(inputs)
+        self._markers = [(at, marked) for at, field in enumerate(numbers) if (marked := marked_values(fields[field]))]
         self._numbers = _getter(numbers) if categories else astuple
         self._categories = _getter(categories)
         self._codes = [{None: MISSING, **dict(zip(*level_codes(fields[field]), strict=True))} for field in categories]
@@ -74,9 +74,7 @@ class RecordReader:
             options, option_keys = _options(given) if any(given) else ({}, 0)
             if _repeats_a_key(body, model, 2 + option_keys + record_keys):
                 return None
-            return RecordRequest(
-                model, options, Rows(self._coded.blank(self._number_matrix(records)), self._code_matrix(records))
-            )
+            return RecordRequest(model, options, Rows(self._number_matrix(records), self._code_matrix(records)))
         except (ValueError, KeyError, RecursionError):
             return None
 
@@ -107,7 +105,12 @@ class RecordReader:
             packed = b"".join(starmap(self._pack, map(self._numbers, records)))
         except PackingError:
             packed = b"".join(self._pack(*map(_as_number, self._numbers(record))) for record in records)
-        return np.ndarray((len(records), self._width), np.float64, packed)
+        numbers: Floats = np.ndarray((len(records), self._width), np.float64, packed)
+        if self._markers:
+            numbers = numbers.copy()
+        for column, markers in self._markers:
+            numbers[:, column] = blanked(numbers[:, column], markers)
+        return numbers
 
     def _code_matrix(self, records: list[Any]) -> Codes:
         if not self._codes:
@@ -147,8 +150,8 @@ def _cell_type(feature: Feature) -> Any:
         return type(level_codes(feature)[0][0])
     if feature.type == "number":
         return float
-    # Under a format or markers of its own, what looks like an ISO date may mean another day, or none.
-    return type(None) if feature.spelling.format or feature.missing_values else date
+    # Under a format of its own, what looks like an ISO date may mean another day.
+    return type(None) if feature.spelling.format else date
 
 
 def _as_number(cell: float | date | None) -> float:

@@ -8,7 +8,7 @@ from oddsmith.modeling.model import Model
 from oddsmith.modeling.sql.dialects import Dialect
 from oddsmith.modeling.sql.syntax import LINE, Steps, case, identifier, number
 from oddsmith.schemas import label_text
-from oddsmith.tables import MISSING, POOLED, UNSEEN, Feature, LabelIndex, level_codes
+from oddsmith.tables import MISSING, POOLED, UNSEEN, Feature, LabelIndex, level_codes, marked_values
 from oddsmith.tables.table import tidy
 from oddsmith.tables.types.labels import loosely
 from oddsmith.tables.types.missing import MISSING_MARKERS, Markers
@@ -45,13 +45,16 @@ def _has_text_levels(feature: Feature) -> bool:
     return feature.type == "category" and isinstance(level_codes(feature)[0][0], str)
 
 
-def _measure(feature: Feature, column: str, dialect: Dialect) -> str:
+def _value(feature: Feature, column: str, dialect: Dialect) -> str:
     if feature.type == "date":
-        value = dialect.days(column)
-    elif feature.spelling.clock:
-        value = f"coalesce({dialect.seconds(column)}, {dialect.double(dialect.exact_number(column))})"
-    else:
-        value = dialect.real(column)
+        return dialect.days(column)
+    if feature.spelling.clock:
+        return f"coalesce({dialect.seconds(column)}, {dialect.double(dialect.exact_number(column))})"
+    return dialect.real(column)
+
+
+def _measure(feature: Feature, column: str, dialect: Dialect) -> str:
+    value = _value(feature, column, dialect)
     return case([(_is_listed(feature, column, dialect), "NULL")], value) if feature.missing_values else value
 
 
@@ -78,16 +81,17 @@ def _is_among(texts: Iterable[str], column: str, dialect: Dialect) -> str:
 
 
 def _is_listed(feature: Feature, column: str, dialect: Dialect) -> str:
-    """Whether the cell is one of the feature's `missing_values`."""
+    """Whether the cell is one of the feature's `missing_values`, as text or in its value."""
     markers = Markers.of(feature.missing_values)
     by_text = _is_among(markers.texts | {tidy(label_text(each)) for each in feature.missing_values}, column, dialect)
-    # A timestamp's text has a time, even at midnight.
-    if feature.type == "date":
-        return f"({by_text} OR {_is_among((f'{text} 00:00:00' for text in markers.texts), column, dialect)})"
-    if not markers.numbers:
-        return by_text
-    numbers = ", ".join(map(repr, sorted(markers.numbers)))
-    return f"({by_text} OR coalesce({dialect.exact_number(column)} IN ({numbers}), FALSE))"
+    if feature.type == "category":
+        value = dialect.exact_number(column)
+        listed = ", ".join(map(repr, sorted(markers.numbers)))
+    else:
+        # On Postgres, a cast of a word to a number would stop the query.
+        value = case([(by_text, "NULL")], _value(feature, column, dialect))
+        listed = ", ".join(map(number, marked_values(feature)))
+    return f"({by_text} OR coalesce({value} IN ({listed}), FALSE))" if listed else by_text
 
 
 def _pool(feature: Feature, text: str, dialect: Dialect) -> list[tuple[str, int]]:

@@ -20,11 +20,11 @@ _DOCUMENTS = {
     "Index/Document.iwa": "an Apple Numbers file",
 }
 """Formats that are zips too, by a member that each has."""
-_TABLE_SUFFIXES = {".xls", ".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt", ".data", ".tab"}
+_TABLE_SUFFIXES = {".xls", ".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt", ".data", ".dat", ".tab", ".txt"}
 """Besides those that name a format."""
 _SYSTEM_FILE = re.compile(r"(?:^|/)(?:__MACOSX/|\.[^/.]|~\$|Thumbs\.db$|desktop\.ini$)")
-_DOCUMENTATION = re.compile(r"(?i)readme|licen[cs]e|codebook|\.(?:names|md|pdf|docx?|html?|sas7bcat)$")
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError)
+_DOCUMENTATION = re.compile(r"(?i)^read_?me|^(?:licen[cs]e|codebook)\b|\.(?:names|md|pdf|docx?|html?|sas7bcat)$")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError)
 _ENCRYPTED = 1
 
 
@@ -57,8 +57,8 @@ def unzip(payload: Payload, limits: Limits) -> tuple[Payload, list[Notice]] | No
 
 def _only_table(files: list[str]) -> str:
     candidates = [name for name in files if not _DOCUMENTATION.search(PurePosixPath(name).name)]
-    by_suffix = [name for name in files if format_of(None, name) or _suffix(name) in _TABLE_SUFFIXES]
-    for tables in (files, candidates, [name for name in by_suffix if name in candidates], by_suffix):
+    by_suffix = [name for name in candidates if format_of(None, name) or _suffix(name) in _TABLE_SUFFIXES]
+    for tables in (files, candidates, by_suffix):
         if len(tables) == 1:
             return tables[0]
     holds = quote_all(by_suffix or files, 10) or "no file"

@@ -10,7 +10,7 @@ import polars as pl
 
 from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
-from oddsmith.tables.formats.arrow_tables import needs_converting, to_polars
+from oddsmith.tables.formats.arrow_tables import arrow_cells, needs_pyarrow, polars_cells
 from oddsmith.tables.formats.footprint import ARROW_FILE_MAGIC, Footprint, arrow_footprint, parquet_footprint
 from oddsmith.tables.formats.payload import Content, Payload, first_bytes, opened, size_of
 from oddsmith.tables.options import ReadOptions
@@ -56,11 +56,23 @@ def read_arrow(payload: Payload, options: ReadOptions, limits: Limits) -> Table:
         with opened(content) as file:
             footprint = arrow_footprint(file, size_of(content))
         _check_footprint(footprint, limits)
+        quickly = partial(_arrow_file if is_file else pl.read_ipc_stream, content)
         with _source(content) as source:
-            reader = ipc.open_file(source) if is_file else ipc.open_stream(source)
-            quickly = partial(_arrow_file if is_file else pl.read_ipc_stream, content)
-            columns = _columns(reader.schema, quickly, lambda: to_polars(_validated(reader.read_all())))
+            try:
+                reader = ipc.open_file(source) if is_file else ipc.open_stream(source)
+            except TypeError:
+                frame = _despite_pandas(quickly)
+                return _table(frame.columns, list(map(polars_cells, frame)), footprint, options, limits)
+            columns = _columns(reader.schema, quickly, lambda: arrow_cells(_validated(reader.read_all())))
     return _table(reader.schema.names, columns, footprint, options, limits)
+
+
+def _despite_pandas(quickly: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+    """Once pandas has registered its types in this process, pyarrow fails on a categorical of intervals."""
+    try:
+        return quickly()
+    except POLARS_FAILURES:
+        raise NotImplementedError("pandas' intervals as a categorical with gaps") from None
 
 
 def _source(content: Content) -> "pa.NativeFile":
@@ -79,15 +91,18 @@ def _validated(table: "pa.Table") -> "pa.Table":
     return table
 
 
-def _any_parquet(content: Content, metadata: "FileMetaData", schema: "pa.Schema") -> list[pl.Series]:
+def _any_parquet(content: Content, metadata: "FileMetaData", schema: "pa.Schema") -> list[Cells]:
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
     # As a dictionary, a long text that many cells share is held once.
     texts = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
     with ParquetFile(_source(content), metadata=metadata, read_dictionary=_in_dictionaries(metadata, texts)) as file:
-        columns = to_polars(_validated(file.read()))
-    return [each.cast(pl.String) if name in texts else each for name, each in zip(schema.names, columns, strict=True)]
+        columns = arrow_cells(_validated(file.read()))
+    return [
+        Cells(each.series.cast(pl.String)) if name in texts else each
+        for name, each in zip(schema.names, columns, strict=True)
+    ]
 
 
 def _in_dictionaries(metadata: "FileMetaData", names: list[str]) -> list[str]:
@@ -97,11 +112,11 @@ def _in_dictionaries(metadata: "FileMetaData", names: list[str]) -> list[str]:
 
 
 def _columns(
-    schema: "pa.Schema", quickly: Callable[[], pl.DataFrame], thoroughly: Callable[[], list[pl.Series]]
-) -> list[pl.Series]:
-    if len(set(schema.names)) == len(schema.names) and not needs_converting(schema):
+    schema: "pa.Schema", quickly: Callable[[], pl.DataFrame], thoroughly: Callable[[], list[Cells]]
+) -> list[Cells]:
+    if len(set(schema.names)) == len(schema.names) and not needs_pyarrow(schema):
         with suppress(*POLARS_FAILURES):
-            return quickly().get_columns()
+            return list(map(polars_cells, quickly().get_columns()))
     return thoroughly()
 
 
@@ -126,13 +141,11 @@ def _check_footprint(footprint: Footprint, limits: Limits) -> None:
     check_expanded(max(footprint.size, 8 * footprint.values), limits)
 
 
-def _table(
-    names: list[str], columns: list[pl.Series], footprint: Footprint, options: ReadOptions, limits: Limits
-) -> Table:
+def _table(names: list[str], columns: list[Cells], footprint: Footprint, options: ReadOptions, limits: Limits) -> Table:
     # Cells that share a dictionary's long string are small until they are read one by one.
     if footprint.rows * footprint.size > limits.max_expanded_bytes:
-        check_expanded(sum(_text_bytes(each.alias("")) for each in columns if not each.dtype.is_numeric()), limits)
-    return assemble(names, list(map(Cells, columns)), len(columns[0]) if columns else 0, options, limits)
+        check_expanded(sum(_text_bytes(each.series.alias("")) for each in columns), limits)
+    return assemble(names, columns, len(columns[0].series) if columns else 0, options, limits)
 
 
 def _text_bytes(series: pl.Series) -> float:

@@ -85,17 +85,28 @@ def without_notes(content: Content, dialect: Dialect) -> tuple[bytes, Notice] | 
         file.seek(max(size - _TOP_BYTES, 0))
         lines = file.read().splitlines(keepends=True)
     # The first line is the header, or may be only a part of a row.
-    lines = lines[max(dialect.header_lines if size <= _TOP_BYTES else 1, len(lines) - LAST_ROWS) :]
+    rows_backwards = _rows_backwards(lines[dialect.header_lines if size <= _TOP_BYTES else 1 :])
     width = len(dialect.names)
-    if not could_be_note(_lone_row(lines[-1] if lines else b"", dialect), width):
+    last_line = next(rows_backwards, None)
+    if last_line is None or not could_be_note(_lone_row(last_line, dialect), width):
         return None
+    lines = [last_line, *islice(rows_backwards, LAST_ROWS - 1)][::-1]
     rows = [_lone_row(line, dialect) for line in lines]
     start = find_notes(rows, dialect.sample, width)
-    notes = b"" if start is None else b"".join(lines[start:])
-    # With an odd number of quotes, the lines are the end of a quoted cell.
-    if not notes or notes.count(b'"') % 2:
+    if start is None:
         return None
-    return first_bytes(content, size - len(notes)), notes_warning(rows[start:])
+    return first_bytes(content, size - sum(map(len, lines[start:]))), notes_warning(rows[start:])
+
+
+def _rows_backwards(lines: list[bytes]) -> Iterator[bytes]:
+    """The text of each row from the last up, with the lines of a quoted cell joined."""
+    end = len(lines)
+    in_quotes = False
+    for start in reversed(range(len(lines))):
+        in_quotes ^= lines[start].count(b'"') % 2 == 1
+        if not in_quotes:
+            yield b"".join(lines[start:end])
+            end = start
 
 
 def _lone_row(line: bytes, dialect: Dialect) -> list[str]:

@@ -9,9 +9,12 @@ _EXPORT = "Export its table as CSV or Parquet."
 _UNPACK = "Unpack it, or compress the table with gzip or zip."
 _COMMENT_BYTES = 1 << 16
 _ARFF = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t]*+(?:%[^\n]*+)?\r?\n)*+[ \t]*@relation\s", re.IGNORECASE)
+_ONLY_TIMES = rb"(?:[ \t]+[0-9]{1,2}:[0-5][0-9])+[ \t]*\r?\n"
+_PAIR = rb"[ \t]+(?:qid|[0-9]+):[+-]?[0-9.][0-9.eE+-]*"
+_LIBSVM = rb"(?:#[^\n]*\n)*[+-]?[0-9][0-9.,]*+(?!%b)(?:%b)++[ \t]*(?:\r?\n|#|[0-9:+-]*$)" % (_ONLY_TIMES, _PAIR)
 _STARTS: dict[bytes, tuple[str, str]] = {
     rb"%PDF-": ("a PDF", "Copy its table into a spreadsheet, and send that."),
-    rb"(?:#[^\n]*\n)*[+-]?[0-9][0-9.,]*(?:[ \t]+(?:qid|[0-9]+):[+-]?[0-9.][0-9.eE+-]*)+[ \t]*(?:\r?\n|#|[0-9: ]*$)": (
+    _LIBSVM: (
         "in libsvm's sparse format",
         "Write it as CSV or Parquet, with a column for each feature.",
     ),

@@ -16,10 +16,11 @@ import polars as pl
 from oddsmith.errors import InvalidInput, Place, TooLarge
 from oddsmith.limits import Limits
 from oddsmith.schemas import label_text
-from oddsmith.tables.formats.arrow_tables import to_polars, to_series
+from oddsmith.tables.formats.arrow_tables import arrow_cells, column_cells, declared_cells, polars_cells
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import Cells, Table, assemble, check_size, fold, quote
 from oddsmith.tables.types.numerals import unmistakable
+from oddsmith.tables.types.times import time_text
 
 _ABSENT = object()
 _FEW_CELLS = 5_000_000
@@ -50,14 +51,14 @@ _DTYPES: dict[frozenset[type], type[pl.DataType]] = {
 
 
 def from_polars(frame: pl.DataFrame, options: ReadOptions, limits: Limits) -> Table:
-    return assemble(frame.columns, [Cells(series) for series in frame.get_columns()], frame.height, options, limits)
+    return assemble(frame.columns, list(map(polars_cells, frame.get_columns())), frame.height, options, limits)
 
 
 def from_arrow(table: Any, options: ReadOptions, limits: Limits) -> Table:
     """A pyarrow table or record batch."""
     import pyarrow as pa
 
-    return assemble(table.column_names, list(map(Cells, to_polars(pa.table(table)))), len(table), options, limits)
+    return assemble(table.column_names, arrow_cells(pa.table(table)), len(table), options, limits)
 
 
 def from_pandas(frame: Any, options: ReadOptions, limits: Limits) -> Table:
@@ -180,22 +181,17 @@ def _pandas_cells(column: Any) -> Cells:
 
         with contextlib.suppress(Exception):
             cells = column.array.__arrow_array__()
-            return Cells(to_series(pa.field("", cells.type), cells, is_declared=getattr(cells.type, "ordered", False)))
+            return column_cells(pa.field("", cells.type), cells, is_declared=getattr(cells.type, "ordered", False))
     return python_cells(column.to_numpy(object, na_value=None).tolist())
 
 
 def _categorical_cells(column: Any) -> Cells:
-    """An Enum, which holds the declared order, unless the levels are measurements or dates."""
     categories = column.dtype.categories
     are_intervals = categories.dtype.name.startswith("interval")
     levels = python_cells(list(map(str, categories))) if are_intervals else _cells(categories.to_series())
     codes = pl.Series(column.array.codes).cast(pl.Int64).replace(-1, None)
-    dtype = levels.series.dtype
-    if not (dtype.is_integer() or dtype in (pl.String, pl.Boolean)):
-        return Cells(levels.series.gather(codes))
-    texts = levels.series.cast(pl.String)
-    declared = texts.cast(pl.Enum(texts.drop_nulls().unique(maintain_order=True)))
-    return Cells(declared.gather(codes), typed=levels.typed and dtype == pl.String)
+    declared = declared_cells(levels.series, levels.series)
+    return Cells(declared.series.gather(codes), typed=levels.typed and declared.typed)
 
 
 def python_cells(values: list[Any]) -> Cells:
@@ -238,5 +234,5 @@ def _text(value: Any) -> str | None:
     if isinstance(value, float):
         return unmistakable(repr(value))
     if isinstance(value, datetime.timedelta):
-        return _text(value.total_seconds())
+        return time_text(value.total_seconds(), with_days=True)
     return label_text(value).encode(errors="replace").decode()

@@ -22,6 +22,7 @@ TOP_ROWS = 60
 """How many rows, from any stated header on, are enough to tell a file's layout."""
 
 _WEIGHED_COLUMNS = 200
+_YEARS = range(1800, 2101)
 _NO_HEADER = "If the file has no header, set `header_row` to 0: its columns are then column_1, column_2 and so on."
 
 
@@ -129,34 +130,35 @@ def _looks_like_data(names: Row, below: Sequence[Row]) -> bool:
     """Whether a supposed header has figures over the figures, and over the labels one of those labels."""
     # Files that were joined end to end repeat their header.
     rows = [row[:_WEIGHED_COLUMNS] for row in below if any(row) and row != names]
-    figures = []
+    figures: dict[int, bool] = {}
     recurring = strangers = 0
-    for name, cells in zip(names, zip_longest(*rows, fillvalue=""), strict=False):
+    for position, (name, cells) in enumerate(zip(names, zip_longest(*rows, fillvalue=""), strict=False)):
         filled = [cell for cell in cells if cell.lower() not in MISSING_MARKERS]
         if name.lower() in MISSING_MARKERS or not filled:
             continue
-        if not _is_figure(name) and _are_figures(filled):
+        [(kind, _)] = Counter(map(_kind_of_figure, filled[:9])).most_common(1)
+        if kind and _kind_of_figure(name) != kind:
             return False
-        if _is_figure(name) and _are_figures(filled):
-            figures.append((name, name in filled))
+        if kind:
+            figures[position] = name in filled
         elif name in filled:
             recurring += len(set(filled)) > 1  # A tick box's only value is its own name.
         else:
             strangers += 2 * len(set(filled)) <= len(filled)
-    if _is_series([name for name, _ in figures]) and not all(recurs for _, recurs in figures):
-        figures = []
-    return len(figures) + recurring > strangers if figures else 2 * recurring > min(len(names), _WEIGHED_COLUMNS)
+    if not figures:
+        return 2 * recurring > min(len(names), _WEIGHED_COLUMNS)
+    if not recurring and _is_series([names[position] for position in figures]):
+        return not strangers and all(figures.values())
+    return len(figures) + recurring > strangers
 
 
-def _is_figure(cell: str) -> bool:
-    """Names such as `2nd` and `5yr` begin with a digit too."""
-    is_number = looks_like_number(cell) and (not cell[-1].isalpha() or " " in cell)
-    return is_number or looks_like_date(cell) or looks_like_time(cell)
-
-
-def _are_figures(cells: list[str]) -> bool:
-    sample = cells[:9]
-    return 2 * sum(map(_is_figure, sample)) > len(sample)
+def _kind_of_figure(cell: str) -> str | None:
+    if looks_like_date(cell):
+        return "date"
+    if looks_like_time(cell):
+        return "time"
+    # Names such as `2nd` and `5yr` begin with a digit too.
+    return "number" if looks_like_number(cell) and (not cell[-1].isalpha() or " " in cell) else None
 
 
 def _is_series(names: list[str]) -> bool:
@@ -165,4 +167,5 @@ def _is_series(names: list[str]) -> bool:
     if len(numbers) < max(2, len(names)):
         return False
     steps = {later - earlier for earlier, later in pairwise(numbers)}
-    return steps == {1} or (len(numbers) > 5 and (min(steps) > 0 or max(steps) < 0))
+    are_years = all(number in _YEARS for number in numbers)
+    return steps == {1} or ((are_years or len(numbers) > 5) and (min(steps) > 0 or max(steps) < 0))

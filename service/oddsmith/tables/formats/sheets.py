@@ -59,12 +59,17 @@ def _percentage(share: float) -> str:
     return unmistakable(f"{share * 100:.15g}") + "%"
 
 
+def _seconds(days: float) -> float:
+    """To the millisecond, which is all that a spreadsheet keeps."""
+    return round(days * SECONDS_A_DAY, 3)
+
+
 def _duration(days: float) -> str:
-    return time_text(days * SECONDS_A_DAY, with_days=True)
+    return time_text(_seconds(days), with_days=True)
 
 
 def _time_of_day(days: float) -> str:
-    return time_text(days * SECONDS_A_DAY)
+    return time_text(_seconds(days))
 
 
 def fill_down(sheet: Sheet) -> pl.DataFrame:

@@ -9,9 +9,16 @@ from oddsmith.errors import InvalidInput, OddsmithError
 from oddsmith.limits import Limits
 from oddsmith.schemas import Label
 from oddsmith.tables.formats.frames import python_cells
-from oddsmith.tables.formats.payload import Payload, opened
+from oddsmith.tables.formats.payload import Payload, opened, size_of
+from oddsmith.tables.formats.statistical_dates import (
+    SAS_CALENDAR,
+    SPSS_CALENDAR,
+    STATA_CALENDAR,
+    Calendar,
+    as_displayed,
+)
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.table import Table, assemble, check_expanded, check_size
+from oddsmith.tables.table import Cells, Table, assemble, check_expanded, check_size
 from oddsmith.tables.types.text import simplest
 
 _BYTES_A_CELL = 32
@@ -22,9 +29,14 @@ class StatisticalFormat(NamedTuple):
     name: str
     reader: str
     """pyreadstat's function."""
+    calendar: Calendar
     takes_encoding: bool = True
+    record_bytes: int = 1
+    """A whole file is a multiple of this long."""
 
     def read(self, payload: Payload, options: ReadOptions, limits: Limits) -> Table:
+        if size_of(payload.content) % self.record_bytes:
+            raise InvalidInput("unreadable_table", f"The {self.name} file is cut short. Send it again.")
         _, described = self._load(payload, options, metadataonly=True)
         width = max(described.number_columns, 1)
         row_bytes = sum(_BYTES_A_CELL + size for size in described.variable_storage_width.values()) or 1
@@ -40,10 +52,13 @@ class StatisticalFormat(NamedTuple):
         rows = len(next(iter(values.values()), ()))
         check(rows)
         labels = described.variable_value_labels | self._catalog_labels(payload, described)
-        columns = [
-            python_cells(cells)._replace(value_labels=_value_labels(labels.get(name, {})))
-            for name, cells in values.items()
-        ]
+        columns = []
+        for name, cells in values.items():
+            with self._damage_refused():
+                series = as_displayed(
+                    python_cells(cells).series, described.original_variable_types[name], self.calendar
+                )
+            columns.append(Cells(series, value_labels=_value_labels(labels.get(name, {}))))
         return assemble([name or "" for name in values], columns, rows, options, limits)
 
     def _load(self, payload: Payload, options: ReadOptions, **keywords: Any) -> tuple[dict[str, list[Any]], Any]:
@@ -51,8 +66,10 @@ class StatisticalFormat(NamedTuple):
 
         if options.encoding and self.takes_encoding:
             keywords["encoding"] = options.encoding
+        # pyreadstat knows only some of the formats of dates, and wraps a duration at 24 hours.
         with self._damage_refused(), opened(payload.content) as file:
-            return getattr(pyreadstat, self.reader)(file, output_format="dict", **keywords)
+            read = getattr(pyreadstat, self.reader)
+            return read(file, output_format="dict", disable_datetime_conversion=True, **keywords)
 
     def _catalog_labels(self, payload: Payload, described: Any) -> dict[str, dict[Any, str]]:
         """SAS keeps value labels in a file of their own, by the name of each column's format."""
@@ -82,8 +99,8 @@ def _value_labels(labels: dict[Any, str]) -> dict[Label, str]:
     return {simplest(code) if isinstance(code, float) else code: label for code, label in labels.items() if label}
 
 
-STATA = StatisticalFormat("Stata", "read_dta")
-SPSS = StatisticalFormat("SPSS", "read_sav")
-SPSS_PORTABLE = StatisticalFormat("SPSS portable", "read_por", takes_encoding=False)
-SAS = StatisticalFormat("SAS", "read_sas7bdat")
-SAS_TRANSPORT = StatisticalFormat("SAS transport", "read_xport")
+STATA = StatisticalFormat("Stata", "read_dta", STATA_CALENDAR)
+SPSS = StatisticalFormat("SPSS", "read_sav", SPSS_CALENDAR)
+SPSS_PORTABLE = StatisticalFormat("SPSS portable", "read_por", SPSS_CALENDAR, takes_encoding=False)
+SAS = StatisticalFormat("SAS", "read_sas7bdat", SAS_CALENDAR)
+SAS_TRANSPORT = StatisticalFormat("SAS transport", "read_xport", SAS_CALENDAR, record_bytes=80)

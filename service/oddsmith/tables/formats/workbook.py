@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import partial
-from itertools import accumulate
 
 import polars as pl
 
@@ -39,7 +38,7 @@ def _read_book(book: Book, options: ReadOptions, limits: Limits) -> Table:
     header = read_header(_rows(grid.head(top_rows(options))), options)
     start = _below_merged_names(sheet, header)
     body, notes = _without_notes(grid.slice(start))
-    names = _names(header, grid, start)
+    names = _names(header, sheet, grid, start)
     grid = fill_across(grid, sheet, range(start, start + body))
     columns = _columns(grid.slice(start, body), sheet.numerals_in_text)
     table = assemble(names, columns, body, options, limits)
@@ -98,22 +97,26 @@ def _without_notes(body: pl.DataFrame) -> tuple[int, list[Notice]]:
     return body.height - len(last) + start, [notes_warning(last[start:])]
 
 
-def _names(header: Header, grid: pl.DataFrame, start: int) -> list[str]:
-    """In a header of two tiers, a name over several columns is joined with each one's own."""
+def _names(header: Header, sheet: Sheet, grid: pl.DataFrame, start: int) -> list[str]:
+    """In a header of two tiers, a name over several columns is joined with each one's own, unless those will do."""
     names = header.names
-    if start > header.end:
-        [lowest] = _rows(grid.slice(start - 1, 1))
-        groups = accumulate(names, _latest_name)
-        tiers = zip(names, groups, lowest, strict=True)
-        names = [name if own in (name, "") else f"{group} - {own}" for name, group, own in tiers]
+    have_repeats = len(set(names) - {""}) < sum(map(bool, names))
+    have_groups = any(area.rows.stop == start - 1 for area in sheet.merged)
+    if start > header.end or (have_repeats and have_groups):
+        names = _joined(*_rows(grid.slice(start - 2, 2)))
     if UNSAVED in names:
         detail = "The header has a formula with no saved value. Open the workbook, recalculate it and save it."
         raise InvalidInput("unreadable_table", detail)
     return names
 
 
-def _latest_name(earlier: str, name: str) -> str:
-    return name or earlier
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    names = []
+    group = ""
+    for heading, own in zip(upper, lower, strict=True):
+        group = heading or group
+        names.append(heading if own in (heading, "") else f"{group} - {own}".removeprefix(" - "))
+    return names
 
 
 def _columns(body: pl.DataFrame, numerals_in_text: list[str]) -> list[Cells]:

@@ -52,9 +52,14 @@ class XlsBook:
         # Cells that have a style and no value count for xlrd.
         while rows and not any(rows[-1]):
             rows.pop()
-        columns = ([row[at] if at < len(row) else None for row in rows] for at in range(sheet.ncols))
+        filled = [at for at in range(sheet.ncols) if any(row[at] for row in rows if at < len(row))] or [0]
+        first = filled[0]
+        columns = ([row[at] if at < len(row) else None for row in rows] for at in range(first, filled[-1] + 1))
         grid = pl.DataFrame({str(at): pl.Series(cells, dtype=pl.String) for at, cells in enumerate(columns)})
-        merged = [Area(range(top, bottom), range(left, right)) for top, bottom, left, right in sheet.merged_cells]
+        merged = [
+            Area(range(top, bottom), range(left - first, right - first))
+            for top, bottom, left, right in sheet.merged_cells
+        ]
         numerals = list(filter(MAYBE_THOUSANDS.fullmatch, set(texts)))
         return Sheet(sheet.name, sheet.visibility == 0, grid, merged, numerals)
 

@@ -1,5 +1,6 @@
 """Cells as dates, which a model sees as days since 1970."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -12,8 +13,8 @@ from oddsmith.errors import InvalidInput, Place
 from oddsmith.tables.columns import DateOrder, Mask, Spelling, Values
 from oddsmith.tables.table import POLARS_FAILURES, quote
 from oddsmith.tables.types.cells import MICROSECONDS_A_DAY, Fault, RawColumn, Reading, days_of, found
-from oddsmith.tables.types.missing import trimmed
-from oddsmith.tables.types.text import as_text, distinct, mask, spread
+from oddsmith.tables.types.missing import Markers, blanked, trimmed
+from oddsmith.tables.types.text import distinct, mask, spread
 
 _SET_ORDER = 'Set `date_order` to "dmy", "mdy" or "ymd"'
 _YEAR_1000 = -354_285
@@ -100,7 +101,7 @@ def infer_dates(column: RawColumn, format: str | None = None) -> Reading:
     guessed = None if format else _usual_short_form(text)
     spelling = Spelling(format=format or guessed, date_order=column.table.options.date_order)
     or_format = ", or set " + column.setting('"format": "%d/%m/%Y"') + " with the dates' own pattern."
-    reading = _from_text(column, text, spelling, _likely_orders, or_format)
+    reading = _without_markers(column, _from_text(column, text, spelling, _likely_orders, or_format))
     if guessed == _SHORT_MONTH:
         return reading._replace(faults=_day_or_year(column, text) + reading.faults)
     return reading
@@ -115,15 +116,30 @@ def parse_dates(column: RawColumn, known: Spelling) -> Reading:
     text = _date_text(column, series)
     if not (spelling.format or spelling.date_order) and text.str.contains(".", literal=True).any():
         text = text.str.replace(_DOTTED, "${year}-${month}-${day}")
-    return _from_text(column, text, spelling, list, ".")
+    return _without_markers(column, _from_text(column, text, spelling, list, "."))
+
+
+def marked_days(markers: Markers, spelling: Spelling) -> list[float]:
+    """The dates among `missing_values`, in the column's own spelling or in any that has one meaning."""
+    texts = pl.Series(sorted(markers.texts), dtype=pl.String)
+    order = spelling.date_order
+    dates = _by_parts(texts, (lambda _: [order]) if order else list, long_years_only=False)
+    days = dates.days[~dates.swappable].tolist()
+    if spelling.format:
+        days += _by_format("", texts, spelling.format).tolist()
+    return sorted(set(filter(math.isfinite, days)))
+
+
+def _without_markers(column: RawColumn, reading: Reading) -> Reading:
+    if not column.markers:
+        return reading
+    days = blanked(reading.values, marked_days(column.markers, reading.spelling))
+    newly_missing = np.count_nonzero(np.isnan(days) & ~np.isnan(reading.values))
+    return reading._replace(values=days, missing=reading.missing + int(newly_missing))
 
 
 def _from_moments(column: RawColumn, moments: pl.Series, spelling: Spelling) -> Reading:
-    days = column.days(moments)
-    if not column.markers:
-        return Reading(days, moments.null_count(), (), spelling)
-    days[column.markers.in_text(as_text(moments))] = np.nan
-    return Reading(days, int(np.count_nonzero(np.isnan(days))), (), spelling)
+    return _without_markers(column, Reading(column.days(moments), moments.null_count(), (), spelling))
 
 
 def _date_text(column: RawColumn, series: pl.Series) -> pl.Series:

@@ -20,6 +20,8 @@ from oddsmith.tables.types.text import as_text, distinct, is_dictionary, number_
 ZERO_PADDED = re.compile(r"0[0-9]+")
 
 _BOOLEANS = {"false": False, "true": True}
+_INTERVAL = re.compile(r"[(\[][-0-9.einf]+, [-0-9.einf]+[)\]]")
+_ZERO_DECIMAL = re.compile(r"\.0\b")
 _SMALL_RANGE = 1024
 Meanings = list[Label | None]
 """The label of each distinct cell, or None for missing."""
@@ -84,6 +86,8 @@ def _encode_small_integers(series: pl.Series) -> Encoded | None:
 
 def loosely(text: str) -> str:
     """What is left of a label without its letter case, the width of its letters and a final period."""
+    if text[:1] in "([" and _INTERVAL.fullmatch(text):
+        return _ZERO_DECIMAL.sub("", text)  # Beside a gap, pandas writes (0, 9] as (0.0, 9.0].
     return (text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold().removesuffix(".")
 
 

@@ -1,7 +1,8 @@
 """The ways to write a missing value: those that everyone uses, and those that a user lists."""
 
+import math
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from oddsmith.schemas import Label, label_text
-from oddsmith.tables.columns import Feature, Mask, Values
+from oddsmith.tables.columns import Mask, Values
 from oddsmith.tables.table import tidy
 from oddsmith.tables.types.text import mask, number_in
+from oddsmith.tables.types.times import seconds_of
 
 MISSING_MARKERS = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "+nan", "-nan", "null", "none", "?", ".", "#n/a", "#na", "<na>", "nat", "\\n"}
@@ -49,30 +51,21 @@ class Markers:
     def blank_text(self, text: pl.Series) -> pl.Series:
         return text.set(pl.Series(self.in_text(text)), None) if self else text
 
-    def blank_numbers(self, values: Values, *, single_precision: bool = False) -> Values:
-        if not self.numbers:
-            return values
+    def values(self, *, clock: bool) -> list[float]:
+        """The numbers that are missing, also as single precision holds them, and for a `clock` the times."""
         with np.errstate(over="ignore"):
-            codes = np.array(list(map(float, self.numbers))).astype(np.float32 if single_precision else np.float64)
-        marked = np.isin(values, codes)
-        return np.where(marked, np.nan, values) if marked.any() else values
+            values = [float(number) for number in self.numbers]
+            # Two long integers may share a float32, but a fraction is one code.
+            values += [float(np.float32(value)) for value in values if value % 1]
+        if clock and self.texts:
+            values += seconds_of(pl.Series(list(self.texts))).tolist()
+        return sorted(set(filter(math.isfinite, values)))
 
 
-class CodedNumbers:
-    """The features that have numbers among their `missing_values`, by their column in `Rows.numbers`."""
-
-    def __init__(self, features: Iterable[Feature]) -> None:
-        measures = (feature for feature in features if feature.type != "category")
-        markers = (Markers.of(feature.missing_values if feature.type == "number" else ()) for feature in measures)
-        self._coded = [(column, each) for column, each in enumerate(markers) if each.numbers]
-
-    def blank(self, numbers: Values) -> Values:
-        """The matrix with NaN for each code."""
-        if self._coded:
-            numbers = numbers.copy()
-        for column, markers in self._coded:
-            numbers[:, column] = markers.blank_numbers(numbers[:, column])
-        return numbers
+def blanked(values: Values, markers: Sequence[float]) -> Values:
+    """With NaN for each of these."""
+    marked = np.isin(values, markers) if markers else None
+    return np.where(marked, np.nan, values) if marked is not None and marked.any() else values
 
 
 def trimmed(text: pl.Series) -> pl.Series:

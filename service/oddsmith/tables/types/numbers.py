@@ -9,7 +9,7 @@ from oddsmith.schemas import Notice
 from oddsmith.tables.columns import DecimalMark, Extent, Mask, Spelling, Values
 from oddsmith.tables.table import Table, quote
 from oddsmith.tables.types.cells import PLAIN, Fault, RawColumn, Reading, found
-from oddsmith.tables.types.missing import trimmed
+from oddsmith.tables.types.missing import blanked, trimmed
 from oddsmith.tables.types.numerals import Numerals, is_currency, needs_comma, needs_point, split_units
 from oddsmith.tables.types.text import SAMPLE, mask, spread
 from oddsmith.tables.types.times import counts_days, looks_like_time, may_lack_hours, seconds_of
@@ -108,8 +108,11 @@ def _from_numeric(column: RawColumn, series: pl.Series, spelling: Spelling, *, m
         # A finite extent or sum rules out NaN and infinity.
         if math.isfinite(sum(extent) if extent else floats.sum()):
             return Reading(values, gaps, (), spelling, extent)
-    values = column.markers.blank_numbers(values, single_precision=isinstance(series.dtype, pl.Float32))
-    return _checked(column, values, spelling)
+    return _checked(column, _without_markers(column, values, spelling), spelling)
+
+
+def _without_markers(column: RawColumn, values: Values, spelling: Spelling) -> Values:
+    return blanked(values, column.markers.values(clock=spelling.clock)) if column.markers else values
 
 
 def _checked(column: RawColumn, values: Values, spelling: Spelling, *faults: Fault) -> Reading:
@@ -127,7 +130,7 @@ def _cast(column: RawColumn, text: pl.Series, spelling: Spelling) -> Reading | N
     floats = text.cast(pl.Float64, strict=False)
     if floats.null_count() > text.null_count():
         return None
-    return _checked(column, column.markers.blank_numbers(floats.to_numpy()), spelling)
+    return _checked(column, _without_markers(column, floats.to_numpy(), spelling), spelling)
 
 
 def _cast_commas(column: RawColumn, text: pl.Series, spelling: Spelling) -> Reading | None:
@@ -176,10 +179,11 @@ def _training_remedy(column: RawColumn) -> str:
 
 def _infer_times(column: RawColumn, text: pl.Series) -> Reading:
     seconds = seconds_of(text)
+    spelling = Spelling(clock=True)
     return _checked(
         column,
-        seconds,
-        Spelling(clock=True),
+        _without_markers(column, seconds, spelling),
+        spelling,
         Fault(mask(text.is_not_null()) & np.isnan(seconds), "is not a time", _training_remedy(column)),
         Fault(may_lack_hours(text), "could begin with hours or minutes", "Write it as 0:45:30 or 45:30:00.", True),
     )
@@ -282,8 +286,12 @@ def _with_units(
     """The reading of cells whose digits have these values, once their units are checked and applied."""
     filled = mask(text.is_not_null())
     unreadable = filled & np.isnan(values)
-    values = column.markers.blank_numbers(values)
-    numbers = filled & ~np.isnan(values)
+    if unreadable.any():
+        infinite = mask(text.str.contains("(?i)^[+-]?inf(?:inity)?$"))
+        values[infinite] = np.inf
+        unreadable &= ~infinite
+    values = _without_markers(column, values, spelling)
+    numbers = filled & np.isfinite(values)
     foreign = percents = np.zeros_like(filled)
     if units is not None:
         foreign = numbers & ~mask(units.is_in(allowed))

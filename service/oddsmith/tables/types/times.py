@@ -51,8 +51,8 @@ def may_lack_hours(text: pl.Series) -> Mask:
 
 
 def time_text(seconds: float, *, with_days: bool = False) -> str:
-    """As `seconds_of` reads it, to the millisecond."""
-    days, milliseconds = divmod(round(seconds * 1000), SECONDS_A_DAY * 1000)
-    minutes, milliseconds = divmod(milliseconds, 60_000)
-    clock = f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}".removesuffix(".000")
+    """As `seconds_of` reads it."""
+    days, microseconds = divmod(round(seconds * 1e6), SECONDS_A_DAY * 10**6)
+    minutes, microseconds = divmod(microseconds, 60 * 10**6)
+    clock = f"{minutes // 60:02}:{minutes % 60:02}:{microseconds / 1e6:09.6f}".rstrip("0").removesuffix(".")
     return f"{days} days {clock}" if with_days else clock
