@@ -100,14 +100,19 @@ def _without_notes(body: pl.DataFrame) -> tuple[int, list[Notice]]:
 def _names(header: Header, sheet: Sheet, grid: pl.DataFrame, start: int) -> list[str]:
     """In a header of two tiers, a name over several columns is joined with each one's own, unless those will do."""
     names = header.names
-    have_repeats = len(set(names) - {""}) < sum(map(bool, names))
-    have_groups = any(area.rows.stop == start - 1 for area in sheet.merged)
-    if start > header.end or (have_repeats and have_groups):
+    if start > header.end:
         names = _joined(*_rows(grid.slice(start - 2, 2)))
+    elif _have_repeats(names) and any(area.rows.stop == start - 1 for area in sheet.merged):
+        joined = _joined(*_rows(grid.slice(start - 2, 2)))
+        names = names if _have_repeats(joined) else joined
     if UNSAVED in names:
         detail = "The header has a formula with no saved value. Open the workbook, recalculate it and save it."
         raise InvalidInput("unreadable_table", detail)
     return names
+
+
+def _have_repeats(names: list[str]) -> bool:
+    return len(set(names) - {""}) < sum(map(bool, names))
 
 
 def _joined(upper: list[str], lower: list[str]) -> list[str]:
