@@ -5,10 +5,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
+import pyreadstat
 
 import oddsmith
 from benchmarks import synthetic
@@ -67,4 +70,25 @@ def growth() -> Iterator[Outcome]:
         yield Outcome(f"Train from a CSV of {rows:,} rows: 8 numbers, a date, 2 text categories", seconds, note=note)
 
 
-CASES = [csv_over_http, growth]
+def other_formats() -> Iterator[Outcome]:
+    """Each file is typed and fitted, while pandas only parses it."""
+    frame = _mixed(100_000)
+    expected = [row.estimate for row in oddsmith.train(frame, target="y").summary.coefficients]
+    formats = {
+        "xlsx": (frame.write_excel, pd.read_excel),
+        "dta": (partial(pyreadstat.write_dta, frame), pd.read_stata),
+        "sav": (partial(pyreadstat.write_sav, frame), pd.read_spss),
+        "csv.zip": (partial(frame.to_pandas().to_csv, index=False), pd.read_csv),
+    }
+    for suffix, (write, read) in formats.items():
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"table.{suffix}")
+            write(path)
+            ours, model = best_time(partial(oddsmith.train, path, target="y"))
+            theirs, _ = best_time(partial(read, path))
+        gap = np.abs(np.subtract([row.estimate for row in model.summary.coefficients], expected)).max()
+        work = f"Train from 100,000 such rows as {suffix}"
+        yield Outcome(work, ours, f"pandas.{read.__name__}", theirs, gap=float(gap), note="the peer only parses")
+
+
+CASES = [csv_over_http, growth, other_formats]

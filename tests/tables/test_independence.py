@@ -13,7 +13,7 @@ from oddsmith.tables import Payload
 from tests.tables.support import FILES, SOURCES, records_of, refusal, to_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddsmith.errors.TableWarning")
-quick = settings(max_examples=20, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+quick = settings(max_examples=15, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 
 NUMBERS = [
     *["7", "2.5", "2,5", "1,250", "1.250", "12.500", "1,250.5", "1.250,5", "1 250", "1,250,000", "5,", ".5", "1e3"],

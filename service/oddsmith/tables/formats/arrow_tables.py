@@ -79,11 +79,8 @@ def _declared_categories(schema: "pa.Schema") -> set[str]:
     import pyarrow as pa
 
     metadata = schema.metadata or {}
-    are_factors = b"r" in metadata
     dictionaries = (schema.field(at) for at, dtype in enumerate(schema.types) if isinstance(dtype, pa.DictionaryType))
-    declared = {
-        field.name for field in dictionaries if (field.type.ordered or are_factors) and not _is_from_polars(field)
-    }
+    declared = {field.name for field in dictionaries if field.type.ordered and not _is_from_polars(field)}
     if b'"categorical"' in metadata.get(b"pandas", b""):
         described = schema.pandas_metadata["columns"]
         declared |= {each.get("field_name") for each in described if each["pandas_type"] == "categorical"}

@@ -48,23 +48,36 @@ def read_parquet(payload: Payload, options: ReadOptions, limits: Limits) -> Tabl
 
 
 def read_arrow(payload: Payload, options: ReadOptions, limits: Limits) -> Table:
-    from pyarrow import ipc
-
     content = payload.content
-    is_file = first_bytes(content, len(ARROW_FILE_MAGIC)) == ARROW_FILE_MAGIC
     with _failures_refused("Arrow"):
         with opened(content) as file:
             footprint = arrow_footprint(file, size_of(content))
         _check_footprint(footprint, limits)
-        quickly = partial(_arrow_file if is_file else pl.read_ipc_stream, content)
-        with _source(content) as source:
-            try:
-                reader = ipc.open_file(source) if is_file else ipc.open_stream(source)
-            except TypeError:
-                frame = _despite_pandas(quickly)
-                return _table(frame.columns, list(map(polars_cells, frame)), footprint, options, limits)
-            columns = _columns(reader.schema, quickly, lambda: arrow_cells(_validated(reader.read_all())))
-    return _table(reader.schema.names, columns, footprint, options, limits)
+        names, columns = _plain_stream(content) if footprint.is_plain else _any_arrow(content)
+    return _table(names, columns, footprint, options, limits)
+
+
+def _plain_stream(content: Content) -> tuple[list[str], list[Cells]]:
+    """What the client sends, which is worth sparing a look at its schema."""
+    try:
+        frame = pl.read_ipc_stream(content)
+    except POLARS_FAILURES:
+        return _any_arrow(content)
+    return frame.columns, list(map(polars_cells, frame.get_columns()))
+
+
+def _any_arrow(content: Content) -> tuple[list[str], list[Cells]]:
+    from pyarrow import ipc
+
+    is_file = first_bytes(content, len(ARROW_FILE_MAGIC)) == ARROW_FILE_MAGIC
+    quickly = partial(_arrow_file if is_file else pl.read_ipc_stream, content)
+    with _source(content) as source:
+        try:
+            reader = ipc.open_file(source) if is_file else ipc.open_stream(source)
+        except TypeError:
+            frame = _despite_pandas(quickly)
+            return frame.columns, list(map(polars_cells, frame.get_columns()))
+        return reader.schema.names, _columns(reader.schema, quickly, lambda: arrow_cells(_validated(reader.read_all())))
 
 
 def _despite_pandas(quickly: Callable[[], pl.DataFrame]) -> pl.DataFrame:
@@ -122,8 +135,6 @@ def _columns(
 
 @contextmanager
 def _failures_refused(format: str) -> Iterator[None]:
-    from pyarrow import ArrowException
-
     try:
         yield
     except MemoryError:
@@ -131,7 +142,11 @@ def _failures_refused(format: str) -> Iterator[None]:
     except NotImplementedError as error:
         detail = f"The {format} file uses something that cannot be read ({str(error)[:200]}). Export it without that."
         raise InvalidInput("unreadable_table", detail) from None
-    except (*_DAMAGE, ArrowException):
+    except BaseException as error:
+        from pyarrow import ArrowException
+
+        if not isinstance(error, (*_DAMAGE, ArrowException)):
+            raise
         detail = f"The file is not {format}, or is damaged or cut short. Export it again."
         raise InvalidInput("unreadable_table", detail) from None
 

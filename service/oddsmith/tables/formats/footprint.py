@@ -3,6 +3,7 @@
 No library tells an Arrow file's sizes before it has spent the memory, so they are read from the format's own headers.
 """
 
+import re
 import struct
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
@@ -12,7 +13,8 @@ if TYPE_CHECKING:
 
 ARROW_FILE_MAGIC = b"ARROW1"
 _CONTINUATION = -1
-_DICTIONARY_BATCH, _RECORD_BATCH = 2, 3
+_SCHEMA, _DICTIONARY_BATCH, _RECORD_BATCH = 1, 2, 3
+_OFFSET = re.compile(rb"[+-][0-9]{2}:?[0-9]{2}")
 
 
 class Footprint(NamedTuple):
@@ -21,6 +23,8 @@ class Footprint(NamedTuple):
     """Cells, counting each item of a list."""
     size: int
     """Bytes after decompression."""
+    is_plain: bool = False
+    """Whether this is an Arrow stream with no dictionary, and no zone such as +09:30."""
 
 
 def parquet_footprint(metadata: "FileMetaData") -> Footprint:
@@ -61,10 +65,13 @@ class _Flat(NamedTuple):
 
 def arrow_footprint(file: BinaryIO, file_size: int) -> Footprint:
     rows = values = size = 0
+    is_plain = False
     for message, body in _arrow_messages(file, file_size):
         kind, body_size = message.number(1, "<B"), message.number(3, "<Q")
         if body + body_size > file_size:
             raise ValueError("cut short")
+        if kind != _RECORD_BATCH:
+            is_plain = kind == _SCHEMA and not _OFFSET.search(message.buffer)
         if kind not in (_DICTIONARY_BATCH, _RECORD_BATCH):
             continue
         batch = message.child(2) if kind == _RECORD_BATCH else message.child(2).child(1)
@@ -75,7 +82,7 @@ def arrow_footprint(file: BinaryIO, file_size: int) -> Footprint:
         if any(offset + length > body_size for offset, length in buffers):
             raise ValueError("buffer out of bounds")
         size += _decompressed(file, body, buffers) if batch.position(3) else body_size
-    return Footprint(rows, values, size)
+    return Footprint(rows, values, size, is_plain)
 
 
 def _decompressed(file: BinaryIO, body: int, buffers: list[tuple[int, ...]]) -> int:
