@@ -143,6 +143,7 @@ def test_a_later_request_may_add_markers():
         ([*range(40), -1], [-1]),
         ([36.6, 37.2, 999.9], [999.9]),
         ([*AGES, 99], None),
+        (list(range(10)), None),
         ([120, 480, 999], None),
         ([-2, -1, 0, 1, 2], None),
         ([0, 1, 9], [9]),

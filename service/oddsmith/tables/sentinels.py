@@ -9,7 +9,7 @@ import numpy as np
 from oddsmith.schemas import Label, Notice
 from oddsmith.tables.columns import Extent, Feature, Values
 from oddsmith.tables.table import Table, quote, quote_all
-from oddsmith.tables.types.text import simplest
+from oddsmith.tables.types.text import SAMPLE, simplest
 
 _LARGE_CODE = re.compile(r"[789]|9+[6-9](?:\.9+)?|99+0+|77+|88+|66+6|9\.9+")
 _NEGATIVE_CODE = re.compile(r"-(?:[1-9]|9+[6-9](?:\.9+)?|77+|88+|66+|9\.9+)")
@@ -62,9 +62,10 @@ def _partly_labelled(table: Table, name: str, values: Values) -> Notice | None:
 def likely_codes(values: Values, extent: Extent) -> tuple[float, ...]:
     """The values at either end that are written as codes are, and lie apart from all the others."""
     least, greatest = extent
-    if not (_is_code(least, _NEGATIVE_CODE) or _is_code(greatest, _LARGE_CODE)):
+    if not (_is_code(least, _NEGATIVE_CODE) or _may_end_in_codes(values, greatest)):
         return ()
-    distinct = np.unique(values[~np.isnan(values)]).tolist()
+    ordered = np.unique(values)
+    distinct = ordered[~np.isnan(ordered)].tolist()
     lows = _leading_codes(distinct, _NEGATIVE_CODE)
     highs = _leading_codes(distinct[::-1], _LARGE_CODE)
     # Codes at one end must not hide those at the other, nor a true 99 the 999 above it.
@@ -75,6 +76,14 @@ def likely_codes(values: Values, extent: Extent) -> tuple[float, ...]:
         if len(others) > 1 and _lie_below(lower, others) and _lie_above(upper, others):
             return tuple(map(simplest, lower + upper))
     return ()
+
+
+def _may_end_in_codes(values: Values, greatest: float) -> bool:
+    """Many columns end at 9 or 99. Their first cells mostly show that this is within reach, which saves a sort."""
+    if not _is_code(greatest, _LARGE_CODE):
+        return False
+    plain = [value for value in set(values[:SAMPLE].tolist()) if value == value and not _is_code(value, _LARGE_CODE)]
+    return not plain or greatest - max(plain) > max(plain) - min(plain)
 
 
 def _is_code(value: float, pattern: re.Pattern[str]) -> bool:

@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from oddsmith.tables.columns import Feature, Mask, Rows, Values
+from oddsmith.tables.columns import Extent, Feature, Mask, Rows, Values
 
 
-def beyond_span(feature: Feature, days: Values) -> Mask:
-    if feature.span is None:
-        return np.zeros(len(days), bool)
-    first, last = feature.span
+def beyond_span(days: Values, span: Extent) -> Mask:
+    first, last = span
     return (days < first) | (days > last)
 
 
@@ -19,17 +15,17 @@ class DateSpans:
 
     def __init__(self, features: Sequence[Feature]) -> None:
         numbers = [feature for feature in features if feature.type != "category"]
-        self._spanned = [(at, feature, feature.span) for at, feature in enumerate(numbers) if feature.span]
+        self._spanned = [(at, feature.name, feature.span) for at, feature in enumerate(numbers) if feature.span]
 
     def clamp(self, rows: Rows) -> tuple[Rows, dict[str, Mask]]:
         """The rows with each date inside its span, and by column those that had to be moved."""
         moved: dict[str, Mask] = {}
-        for at, feature, span in self._spanned:
-            beyond = beyond_span(feature, rows.numbers[:, at])
+        for at, name, span in self._spanned:
+            beyond = beyond_span(rows.numbers[:, at], span)
             if not beyond.any():
                 continue
             if not moved:
                 rows = Rows(rows.numbers.copy(), rows.codes)
             rows.numbers[:, at] = rows.numbers[:, at].clip(*span)
-            moved[feature.name] = beyond
+            moved[name] = beyond
         return rows, moved

@@ -57,7 +57,9 @@ def familiarity_notices(candidate: Candidate) -> list[Notice]:
     if gapped := [feature.name for feature, values in pairs if not feature.missing and is_missing(values).any()]:
         message = f"'{candidate.name}' saw no empty cells in {listed(gapped)} in training, and scores them as average."
         notices.append(Notice(code="missing_values", message=message, columns=gapped))
-    if beyond := [feature.name for feature, values in pairs if beyond_span(feature, values).any()]:
+    if beyond := [
+        feature.name for feature, values in pairs if feature.span and beyond_span(values, feature.span).any()
+    ]:
         message = f"'{candidate.name}' scores dates of {listed(beyond)} beyond those of training as the nearest one."
         notices.append(Notice(code="dates_beyond_training", message=message, columns=beyond))
     return notices

@@ -56,7 +56,7 @@ class RawColumn:
         """A code is missing if its value label is."""
         listed = Markers.of(self.missing_values)
         codes = [code for code, label in self.cells.value_labels.items() if label in listed]
-        return Markers.of([*self.missing_values, *codes])
+        return Markers.of([*self.missing_values, *codes]) if codes else listed
 
     @property
     def cells(self) -> Cells:
