@@ -15,7 +15,7 @@ from oddsmith.stats.digests import digest_columns
 from oddsmith.stats.drift import bin_sizes, decile_bins
 from oddsmith.stats.leakage import names_classes, splits_classes
 from oddsmith.stats.threads import take_rows
-from oddsmith.tables import recode
+from oddsmith.tables import recode, reordered
 from oddsmith.tables.columns import MISSING, UNSEEN, Columns, Feature, Values
 from oddsmith.tables.types.missing import NA
 
@@ -117,9 +117,7 @@ def learn_baseline(examples: Examples, features: list[Feature]) -> tuple[Baselin
 def _sorted_classes(labels: Integers, classes: list[Label]) -> tuple[Integers, list[Label]]:
     """The same rows are the same in whatever order their classes are declared."""
     ordered = sorted(classes, key=lambda label: (isinstance(label, str), label))
-    if ordered == classes:
-        return labels, classes
-    return np.array(list(map(ordered.index, classes)), labels.dtype)[labels], ordered
+    return reordered(labels, classes, ordered), ordered
 
 
 def _take(weights: Floats | None, rows: Indices) -> Floats | None:

@@ -6,7 +6,7 @@ from oddsmith.tables.formats.payload import MEDIA_TYPES, Format, Payload, format
 from oddsmith.tables.formats.reading import TableSource, file_payload, read_table
 from oddsmith.tables.formats.writing import write_table
 from oddsmith.tables.inference import infer_features, read_column, read_labels, read_numbers
-from oddsmith.tables.levels import level_codes, recode, settle_levels
+from oddsmith.tables.levels import level_codes, recode, reordered, settle_levels
 from oddsmith.tables.options import ColumnOptions, ReadOptions
 from oddsmith.tables.profiles import ColumnProfile, profile
 from oddsmith.tables.replay import marked_values, read_features
@@ -54,6 +54,7 @@ __all__ = [
     "read_table",
     "read_target",
     "recode",
+    "reordered",
     "settle_levels",
     "split_json",
     "with_reference",

@@ -1,5 +1,7 @@
 """What one fit knows of a column, which depends on its rows: the levels, the gaps and the span of dates."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from oddsmith.schemas import Label, label_text
@@ -58,8 +60,18 @@ def level_codes(feature: Feature) -> tuple[list[Label], list[int]]:
     return [*own, *feature.pooled], [*range(len(own)), *[pool] * len(feature.pooled)]
 
 
+def reordered(codes: Values, source: Sequence[Label], target: Sequence[Label]) -> Values:
+    """Codes among some labels, as codes among the same labels in another order."""
+    if source == target:
+        return codes
+    return _by_text(codes, source, target, range(len(target))).astype(codes.dtype, copy=False)
+
+
 def _translate(codes: Codes, source: Feature, target: Feature) -> Codes:
-    labels, known = level_codes(target)
+    return _by_text(codes, source.levels, *level_codes(target))
+
+
+def _by_text(codes: Values, source: Sequence[Label], labels: Sequence[Label], known: Sequence[int]) -> Codes:
     by_text = dict(zip(map(label_text, labels), known, strict=True))
-    lookup = [by_text.get(label_text(level), UNSEEN) for level in source.levels]
+    lookup = [by_text.get(label_text(level), UNSEEN) for level in source]
     return np.array([*lookup, UNSEEN, MISSING], np.int32).take(codes)

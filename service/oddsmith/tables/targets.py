@@ -6,7 +6,8 @@ import numpy as np
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.schemas import Label, label_text
-from oddsmith.tables.columns import MISSING, UNSEEN, Codes
+from oddsmith.tables.columns import UNSEEN, Codes
+from oddsmith.tables.levels import reordered
 from oddsmith.tables.options import ColumnOptions
 from oddsmith.tables.table import Table, empty_table, quote, tidy
 from oddsmith.tables.types.categories import Levels, infer_levels, not_among, parse_levels
@@ -59,9 +60,8 @@ def read_target(table: Table, name: str, options: ColumnOptions | None = None) -
 def with_reference(target: Levels, reference: Label) -> Levels:
     """The same target with this class first, which makes it the one that the others are compared with."""
     first = find_label(reference, target.labels, "reference")
-    order = [first, *(code for code in range(len(target.labels)) if code != first)]
-    renumbered = np.append(np.argsort(order), MISSING).astype(np.int32)
-    return target._replace(labels=[target.labels[code] for code in order], codes=renumbered[target.codes])
+    labels = [target.labels[first], *target.labels[:first], *target.labels[first + 1 :]]
+    return target._replace(labels=labels, codes=reordered(target.codes, target.labels, labels))
 
 
 def _refuse_second_header(column: RawColumn, target: Encoded) -> None:

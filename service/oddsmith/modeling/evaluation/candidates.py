@@ -14,9 +14,8 @@ from oddsmith.modeling.examples import positive_class
 from oddsmith.modeling.fitting import score_columns
 from oddsmith.modeling.model import Model
 from oddsmith.modeling.prediction.inputs import check_scored, read_inputs
-from oddsmith.schemas import Label, label_text
-from oddsmith.stats.arrays import Indices
-from oddsmith.tables import Table, read_classes
+from oddsmith.schemas import label_text
+from oddsmith.tables import Table, read_classes, reordered
 from oddsmith.tables.columns import Columns
 
 
@@ -79,10 +78,5 @@ def _score(name: str, model: Model, table: Table, truth: Truth, options: Evaluat
     if truth.used is not None:
         inputs, log_probabilities = inputs.take(truth.used), log_probabilities[truth.used]
     outcome = rule.apply(log_probabilities)
-    return Candidate(name, Scored(classes, _labels_among(classes, truth), truth.weights, rule, outcome), model, inputs)
-
-
-def _labels_among(classes: list[Label], truth: Truth) -> Indices:
-    """Models may have the same classes in different orders."""
-    own, shared = (list(map(label_text, each)) for each in (classes, truth.classes))
-    return truth.labels if own == shared else np.array(list(map(own.index, shared)))[truth.labels]
+    labels = reordered(truth.labels, truth.classes, classes)
+    return Candidate(name, Scored(classes, labels, truth.weights, rule, outcome), model, inputs)

@@ -38,7 +38,7 @@ def column_cells(field: "pa.Field", column: "pa.ChunkedArray", *, is_declared: b
         field = field.with_type(column.type)
     series = cast(pl.DataFrame, pl.from_arrow(pa.table([column], pa.schema([field.with_name("cells")])))).to_series()
     if not is_declared or isinstance(series.dtype, pl.BaseExtension):
-        return polars_cells(series)
+        return _series_cells(series)
     if not isinstance(field.type, pa.DictionaryType):
         return declared_cells(series, series.unique().sort())  # Parquet keeps the order only of text.
     levels = pa.chunked_array([chunk.dictionary for chunk in column.chunks], field.type.value_type)
@@ -59,7 +59,11 @@ def declared_cells(series: pl.Series, levels: pl.Series) -> Cells:
     return Cells(series.cast(pl.String).cast(order), typed=levels.dtype == pl.String)
 
 
-def polars_cells(series: pl.Series) -> Cells:
+def frame_cells(frame: pl.DataFrame) -> list[Cells]:
+    return list(map(_series_cells, frame.get_columns()))
+
+
+def _series_cells(series: pl.Series) -> Cells:
     """The column as it is, but for pandas' periods and intervals, which Arrow holds as extension types."""
     dtype = series.dtype
     if not isinstance(dtype, pl.BaseExtension) or dtype.ext_name() not in ("pandas.period", "pandas.interval"):

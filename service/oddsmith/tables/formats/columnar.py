@@ -10,8 +10,14 @@ import polars as pl
 
 from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
-from oddsmith.tables.formats.arrow_tables import arrow_cells, needs_pyarrow, polars_cells
-from oddsmith.tables.formats.footprint import ARROW_FILE_MAGIC, Footprint, arrow_footprint, parquet_footprint
+from oddsmith.tables.formats.arrow_tables import arrow_cells, frame_cells, needs_pyarrow
+from oddsmith.tables.formats.footprint import (
+    ARROW_FILE_MAGIC,
+    Footprint,
+    arrow_footprint,
+    column_chunks,
+    parquet_footprint,
+)
 from oddsmith.tables.formats.payload import Content, Payload, first_bytes, opened, size_of
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import POLARS_FAILURES, Cells, Table, assemble, check_expanded, check_size
@@ -63,7 +69,7 @@ def _plain_stream(content: Content) -> tuple[list[str], list[Cells]]:
         frame = pl.read_ipc_stream(content)
     except POLARS_FAILURES:
         return _any_arrow(content)
-    return frame.columns, list(map(polars_cells, frame.get_columns()))
+    return frame.columns, frame_cells(frame)
 
 
 def _any_arrow(content: Content) -> tuple[list[str], list[Cells]]:
@@ -76,7 +82,7 @@ def _any_arrow(content: Content) -> tuple[list[str], list[Cells]]:
             reader = ipc.open_file(source) if is_file else ipc.open_stream(source)
         except TypeError:
             frame = _despite_pandas(quickly)
-            return frame.columns, list(map(polars_cells, frame.get_columns()))
+            return frame.columns, frame_cells(frame)
         return reader.schema.names, _columns(reader.schema, quickly, lambda: arrow_cells(_validated(reader.read_all())))
 
 
@@ -110,7 +116,8 @@ def _any_parquet(content: Content, metadata: "FileMetaData", schema: "pa.Schema"
 
     # As a dictionary, a long text that many cells share is held once.
     texts = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
-    with ParquetFile(_source(content), metadata=metadata, read_dictionary=_in_dictionaries(metadata, texts)) as file:
+    encoded = {chunk.path_in_schema for chunk in column_chunks(metadata) if chunk.has_dictionary_page}
+    with ParquetFile(_source(content), metadata=metadata, read_dictionary=list(encoded.intersection(texts))) as file:
         columns = arrow_cells(_validated(file.read()))
     return [
         Cells(each.series.cast(pl.String)) if name in texts else each
@@ -118,18 +125,12 @@ def _any_parquet(content: Content, metadata: "FileMetaData", schema: "pa.Schema"
     ]
 
 
-def _in_dictionaries(metadata: "FileMetaData", names: list[str]) -> list[str]:
-    groups = (metadata.row_group(position) for position in range(metadata.num_row_groups))
-    chunks = (group.column(position) for group in groups for position in range(group.num_columns))
-    return list({chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}.intersection(names))
-
-
 def _columns(
     schema: "pa.Schema", quickly: Callable[[], pl.DataFrame], thoroughly: Callable[[], list[Cells]]
 ) -> list[Cells]:
     if len(set(schema.names)) == len(schema.names) and not needs_pyarrow(schema):
         with suppress(*POLARS_FAILURES):
-            return list(map(polars_cells, quickly().get_columns()))
+            return frame_cells(quickly())
     return thoroughly()
 
 

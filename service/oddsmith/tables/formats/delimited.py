@@ -223,7 +223,7 @@ def _fit(row: list[str], number: int, dialect: Dialect) -> list[str]:
     """A row of another width, if no cell of it can have moved to the wrong column."""
     width = len(dialect.names)
     lacks_unnamed = len(row) < width and not any(dialect.names[len(row) :])
-    ends_like_header = len(row) == dialect.header_width > width and _is_blank(row[width:])
+    ends_like_header = len(row) == len(dialect.header.names) > width and _is_blank(row[width:])
     ends_in_space = dialect.delimiter == " " and len(row) > width and _is_blank(row[width:])
     if lacks_unnamed or ends_like_header or ends_in_space or _is_blank(row):
         return (row + [""] * width)[:width]

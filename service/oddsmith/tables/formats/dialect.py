@@ -45,7 +45,6 @@ class Dialect:
     """Lines up to the end of the header."""
     header_delimiters: int
     """Delimiters in those lines."""
-    header_width: int
     standard: bool
     """Whether line ends and quotes are as RFC 4180 has them."""
 
@@ -73,7 +72,6 @@ def sniff(content: Content, options: ReadOptions, limits: Limits) -> Dialect:
         sample=sample,
         header_lines=header_lines,
         header_delimiters=sum(line.count(delimiter) for line in lines[:header_lines]),
-        header_width=len(header.names),
         standard=not any(line.endswith("\r") for line in lines) and f'{delimiter} "' not in top and '\n "' not in top,
     )
 

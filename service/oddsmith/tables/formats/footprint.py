@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 if TYPE_CHECKING:
-    from pyarrow.parquet import FileMetaData
+    from pyarrow.parquet import ColumnChunkMetaData, FileMetaData, RowGroupMetaData
 
 ARROW_FILE_MAGIC = b"ARROW1"
 _CONTINUATION = -1
@@ -27,10 +27,17 @@ class Footprint(NamedTuple):
     """Whether this is an Arrow stream with no dictionary, and no zone such as +09:30."""
 
 
+def _row_groups(metadata: "FileMetaData") -> list["RowGroupMetaData"]:
+    return [metadata.row_group(position) for position in range(metadata.num_row_groups)]
+
+
+def column_chunks(metadata: "FileMetaData") -> list["ColumnChunkMetaData"]:
+    return [group.column(position) for group in _row_groups(metadata) for position in range(group.num_columns)]
+
+
 def parquet_footprint(metadata: "FileMetaData") -> Footprint:
-    groups = [metadata.row_group(position) for position in range(metadata.num_row_groups)]
-    chunks = [group.column(position) for group in groups for position in range(group.num_columns)]
-    rows = max(abs(metadata.num_rows), sum(abs(group.num_rows) for group in groups))
+    chunks = column_chunks(metadata)
+    rows = max(abs(metadata.num_rows), sum(abs(group.num_rows) for group in _row_groups(metadata)))
     values = sum(abs(chunk.num_values) for chunk in chunks)
     return Footprint(rows, values, sum(abs(chunk.total_uncompressed_size) for chunk in chunks))
 

@@ -3,7 +3,7 @@
 import re
 
 from oddsmith.errors import InvalidInput
-from oddsmith.tables.formats.payload import Content, first_bytes
+from oddsmith.tables.formats.payload import Content, Signatures, first_bytes
 
 _EXPORT = "Export its table as CSV or Parquet."
 _UNPACK = "Unpack it, or compress the table with gzip or zip."
@@ -42,15 +42,13 @@ _STARTS: dict[bytes, tuple[str, str]] = {
     rb"version https://git-lfs": ("a Git LFS pointer, not the data", "Fetch the file with `git lfs pull`."),
     rb".*\0{6}": ("binary, in a format that is not known", _EXPORT),
 }
-_FOREIGN = re.compile(b"|".join(b"(%b)" % start for start in _STARTS), re.DOTALL)
-_DESCRIPTIONS = list(_STARTS.values())
+_FOREIGN = Signatures(_STARTS)
 
 
 def refuse_foreign(content: Content, start: bytes) -> None:
     """`start` is the content's first bytes."""
     if known := _FOREIGN.match(start):
-        assert known.lastindex is not None
-        raise foreign_format(*_DESCRIPTIONS[known.lastindex - 1])
+        raise foreign_format(*known)
     if start.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"%", b"@") and _ARFF.match(first_bytes(content, _COMMENT_BYTES)):
         raise foreign_format("in Weka's ARFF format", "Save it from Weka as CSV.")
 

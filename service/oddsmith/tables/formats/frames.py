@@ -16,7 +16,7 @@ import polars as pl
 from oddsmith.errors import InvalidInput, Place, TooLarge
 from oddsmith.limits import Limits
 from oddsmith.schemas import label_text
-from oddsmith.tables.formats.arrow_tables import arrow_cells, column_cells, declared_cells, polars_cells
+from oddsmith.tables.formats.arrow_tables import arrow_cells, column_cells, declared_cells, frame_cells
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import Cells, Table, assemble, check_size, fold, quote
 from oddsmith.tables.types.numerals import unmistakable
@@ -51,7 +51,7 @@ _DTYPES: dict[frozenset[type], type[pl.DataType]] = {
 
 
 def from_polars(frame: pl.DataFrame, options: ReadOptions, limits: Limits) -> Table:
-    return assemble(frame.columns, list(map(polars_cells, frame.get_columns())), frame.height, options, limits)
+    return assemble(frame.columns, frame_cells(frame), frame.height, options, limits)
 
 
 def from_arrow(table: Any, options: ReadOptions, limits: Limits) -> Table:

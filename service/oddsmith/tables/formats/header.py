@@ -7,16 +7,15 @@ from itertools import pairwise, zip_longest
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.schemas import Notice
+from oddsmith.tables.formats.rows import Row, row_with
 from oddsmith.tables.formats.surveys import qualtrics_names, qualtrics_rows, surveymonkey_names
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.table import empty_table, fold, quote_all
+from oddsmith.tables.table import empty_table, quote_all
 from oddsmith.tables.types.dates import looks_like_date
 from oddsmith.tables.types.missing import MISSING_MARKERS
 from oddsmith.tables.types.numerals import looks_like_number
 from oddsmith.tables.types.text import number_in
 from oddsmith.tables.types.times import looks_like_time
-
-Row = Sequence[str]
 
 TOP_ROWS = 60
 """How many rows, from any stated header on, are enough to tell a file's layout."""
@@ -35,15 +34,11 @@ class Header:
     """The file's first rows, with their cells trimmed."""
     warnings: Sequence[Notice] = ()
 
-    def row_with(self, name: str) -> int | None:
-        """The number of the first of the top rows that has this name in it."""
-        return next((number for number, row in enumerate(self.top, 1) if fold(name) in map(fold, row)), None)
-
     def hint(self, name: str) -> str:
         """What to try when no column has this name."""
         if self.end and _looks_like_data(self.names, self.top[self.end :]):
             return f"Those look like data. {_NO_HEADER}"
-        if row := self.row_with(name):
+        if row := row_with(self.top, name):
             return f"Row {row} of the file has that name. If it is the header, set `header_row` to {row}."
         return ""
 

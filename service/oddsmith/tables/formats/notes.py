@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from itertools import chain
 
 from oddsmith.schemas import Notice
+from oddsmith.tables.formats.rows import Row
 from oddsmith.tables.table import quote
-
-Row = Sequence[str]
 
 LAST_ROWS = 200
 """How many of a file's last rows can be notes."""

@@ -3,10 +3,11 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Generic, Literal, TypeVar
 
 from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
@@ -15,6 +16,7 @@ from oddsmith.tables.table import check_expanded, quote
 
 Format = Literal["csv", "tsv", "json", "ndjson", "parquet", "arrow", "arrow_file", "xlsx"]
 Content = bytes | Path
+Meaning = TypeVar("Meaning")
 
 MEDIA_TYPES: dict[Format, str] = {
     "csv": "text/csv",
@@ -58,6 +60,18 @@ class Payload:
     charset: str | None = None
     catalog: bytes | None = None
     """The value labels of a SAS file, which came beside it in a zip."""
+
+
+class Signatures(Generic[Meaning]):
+    """What a file is, by the first of some patterns that its start matches. They may have no groups of their own."""
+
+    def __init__(self, meanings: dict[bytes, Meaning]) -> None:
+        self._any = re.compile(b"|".join(b"(%b)" % pattern for pattern in meanings), re.DOTALL)
+        self._meanings = list(meanings.values())
+
+    def match(self, start: bytes) -> Meaning | None:
+        found = self._any.match(start)
+        return self._meanings[found.lastindex - 1] if found and found.lastindex else None
 
 
 def format_of(media_type: str | None, filename: str | None = None) -> Format | None:

@@ -17,7 +17,7 @@ from oddsmith.tables.formats.delimited import read_delimited
 from oddsmith.tables.formats.foreign import foreign_format, refuse_foreign
 from oddsmith.tables.formats.frames import from_arrow, from_mapping, from_pandas, from_polars, from_records
 from oddsmith.tables.formats.json_tables import read_json
-from oddsmith.tables.formats.payload import Format, Payload, first_bytes, format_of, gunzip
+from oddsmith.tables.formats.payload import Format, Payload, Signatures, first_bytes, format_of, gunzip
 from oddsmith.tables.formats.statistical import SAS, SAS_TRANSPORT, SPSS, SPSS_PORTABLE, STATA
 from oddsmith.tables.formats.workbook import read_xls, read_xlsx
 from oddsmith.tables.options import ReadOptions
@@ -58,8 +58,7 @@ _SIGNATURES: dict[bytes, Reader] = {
     rb"\0{12}\xc2\xea\x81\x60": SAS.read,
     rb"HEADER RECORD\*{7}LIB": SAS_TRANSPORT.read,
 }
-_SIGNED = re.compile(b"|".join(b"(%b)" % signature for signature in _SIGNATURES), re.DOTALL)
-_SIGNED_READERS = list(_SIGNATURES.values())
+_SIGNED = Signatures(_SIGNATURES)
 _START_BYTES = 512
 _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 _GZIP_SIGNATURE = b"\x1f\x8b"
@@ -120,8 +119,7 @@ def _read_payload(payload: Payload, options: ReadOptions, limits: Limits, *, zip
 def _reader(payload: Payload, start: bytes) -> Reader:
     # A signature outranks the declared type, which browsers and file names often get wrong.
     if signed := _SIGNED.match(start):
-        assert signed.lastindex is not None
-        return _SIGNED_READERS[signed.lastindex - 1]
+        return signed
     if _JSON_START.match(start):
         return _READERS[payload.format or "json"]
     refuse_foreign(payload.content, start)

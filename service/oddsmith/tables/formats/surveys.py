@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, repeat, takewhile, zip_longest
 
+from oddsmith.tables.formats.rows import Row, joined_names
 from oddsmith.tables.types.numerals import looks_like_number
-
-Row = Sequence[str]
 
 _IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']\s*:""")
 _QUALTRICS_TITLES = {
@@ -45,12 +44,7 @@ def surveymonkey_names(rows: Sequence[Row]) -> list[str] | None:
     """The columns' names, if the first two rows are SurveyMonkey's questions and their choices."""
     if len(rows) < 2 or not any(rows[0]) or not _has_choices(rows[0], rows[1], rows[2:]):
         return None
-    names = []
-    question = ""
-    for heading, choice in zip_longest(rows[0], rows[1], fillvalue=""):
-        question = heading or question
-        names.append(heading if choice in ("", *_SINGLE_ANSWER) else f"{question} - {choice}")
-    return names
+    return joined_names(rows[0], ["" if choice in _SINGLE_ANSWER else choice for choice in rows[1]])
 
 
 def _has_choices(questions: Row, choices: Row, answers: Sequence[Row]) -> bool:

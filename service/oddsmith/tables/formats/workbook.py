@@ -12,6 +12,7 @@ from oddsmith.tables.formats.header import TOP_ROWS, Header, read_header, top_ro
 from oddsmith.tables.formats.margins import without_margins
 from oddsmith.tables.formats.notes import LAST_ROWS, could_be_note, find_notes, notes_warning
 from oddsmith.tables.formats.payload import Payload
+from oddsmith.tables.formats.rows import Row, joined_names, row_with
 from oddsmith.tables.formats.sheets import UNSAVED, Book, Sheet, fill_across, fill_down
 from oddsmith.tables.formats.xls import XlsBook
 from oddsmith.tables.formats.xlsx import XlsxBook
@@ -115,13 +116,9 @@ def _have_repeats(names: list[str]) -> bool:
     return len(set(names) - {""}) < sum(map(bool, names))
 
 
-def _joined(upper: list[str], lower: list[str]) -> list[str]:
-    names = []
-    group = ""
-    for heading, own in zip(upper, lower, strict=True):
-        group = heading or group
-        names.append(heading if own in (heading, "") else f"{group} - {own}".removeprefix(" - "))
-    return names
+def _joined(upper: Row, lower: Row) -> list[str]:
+    """A name that is merged downwards stands in both tiers."""
+    return joined_names(upper, ["" if own == heading else own for heading, own in zip(upper, lower, strict=True)])
 
 
 def _columns(body: pl.DataFrame, numerals_in_text: list[str]) -> list[Cells]:
@@ -152,7 +149,6 @@ def _hint(book: Book, read: str, header: Header, name: str) -> str:
     for position, other in enumerate(book.sheet_names):
         if advice or other == read:
             continue
-        top = _rows(book.sheet(position).grid.head(TOP_ROWS))
-        if any(fold(name) in map(fold, row) for row in top):
+        if row_with(_rows(book.sheet(position).grid.head(TOP_ROWS)), name):
             advice = f"Sheet {quote(other)} has that name. To read it, set `sheet`."
     return f"Sheet {quote(read)} was read. {advice or 'Check the name, or set `sheet` or `header_row`.'}"

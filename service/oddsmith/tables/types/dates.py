@@ -122,8 +122,7 @@ def parse_dates(column: RawColumn, known: Spelling) -> Reading:
 def marked_days(markers: Markers, spelling: Spelling) -> list[float]:
     """The dates among `missing_values`, in the column's own spelling or in any that has one meaning."""
     texts = pl.Series(sorted(markers.texts), dtype=pl.String)
-    order = spelling.date_order
-    dates = _by_parts(texts, (lambda _: [order]) if order else list, long_years_only=False)
+    dates = _by_parts(texts, spelling.date_order, list, long_years_only=False)
     days = dates.days[~dates.swappable].tolist()
     if spelling.format:
         days += _by_format("", texts, spelling.format).tolist()
@@ -164,7 +163,7 @@ def _from_text(column: RawColumn, text: pl.Series, given: Spelling, choose: Choo
     # Beside a stated format, only spellings that have one meaning are taken.
     order = "ymd" if format else given.date_order
     spellings, positions = distinct(text.filter(rest))
-    dates = _by_parts(spellings, (lambda _: [order]) if order else choose, long_years_only=bool(format))
+    dates = _by_parts(spellings, order, choose, long_years_only=bool(format))
     swappable, either_century = np.zeros_like(rest), np.zeros_like(rest)
     days[rest] = dates.days[positions]
     swappable[rest] = dates.swappable[positions]
@@ -210,7 +209,7 @@ def _by_format(name: str, text: pl.Series, format: str) -> Values:
     return days
 
 
-def _by_parts(text: pl.Series, choose: ChooseOrders, *, long_years_only: bool) -> _Dates:
+def _by_parts(text: pl.Series, given: DateOrder | None, choose: ChooseOrders, *, long_years_only: bool) -> _Dates:
     parts = text.str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
     readings = {each: _calendar_days(parts, each) for each in _POSITIONS}
     # A long year in front, or a month's name, shows a cell's order whatever the column's is.
@@ -221,7 +220,9 @@ def _by_parts(text: pl.Series, choose: ChooseOrders, *, long_years_only: bool) -
     unshown = ~np.logical_or.reduce(shows) & mask(parts["a"].is_not_null()) & (not long_years_only)
     swappable = np.zeros_like(unshown)
     year_first = shows[0].copy()
-    orders = choose({each: readings[each][unshown] for each in readings}) if unshown.any() else []
+    orders: list[DateOrder] = []
+    if unshown.any():
+        orders = [given] if given else choose({each: readings[each][unshown] for each in readings})
     for order in orders:
         swappable |= unshown & (np.abs(days - readings[order]) > 0)
         unread = unshown & np.isnan(days) & ~np.isnan(readings[order])

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from oddsmith.schemas import Label, label_text
-from oddsmith.tables.columns import Mask, Values
+from oddsmith.tables.columns import Values
 from oddsmith.tables.table import tidy
-from oddsmith.tables.types.text import mask, number_in
+from oddsmith.tables.types.text import number_in
 from oddsmith.tables.types.times import seconds_of
 
 MISSING_MARKERS = frozenset(
@@ -44,12 +44,11 @@ class Markers:
         text = tidy(label_text(cell)).lower()
         return text in self.texts or (bool(self.numbers) and number_in(text) in self.numbers)
 
-    def in_text(self, text: pl.Series) -> Mask:
-        cells = text.str.replace_all("[\u00a0\u202f]", " ").str.strip_chars().str.to_lowercase()
-        return mask(cells.is_in(list(self.texts)))
-
     def blank_text(self, text: pl.Series) -> pl.Series:
-        return text.set(pl.Series(self.in_text(text)), None) if self else text
+        if not self:
+            return text
+        cells = text.str.replace_all("[\u00a0\u202f]", " ").str.strip_chars().str.to_lowercase()
+        return text.set(cells.is_in(list(self.texts)).fill_null(False), None)
 
     def values(self, *, clock: bool) -> list[float]:
         """The numbers that are missing, also as single precision holds them, and for a `clock` the times."""
