@@ -110,10 +110,10 @@ def test_the_model_keeps_the_markers_of_every_column(server, name):
     assert inferred.json()["outputs"][1]["data"][1] == expected["probability"][0]
 
 
-def test_a_request_adds_its_markers_to_a_datasets(server):
-    with oddsmith.Client(server.url) as client:
-        dataset = client.create_dataset(CODED, missing_values=[999])
-        [age] = client.train(dataset, target="y", missing_values="?").features
+def test_a_request_adds_its_markers_to_a_datasets(client):
+    with oddsmith.Client(str(client.base_url)) as typed:
+        dataset = typed.create_dataset(CODED, missing_values=[999])
+        [age] = typed.train(dataset, target="y", missing_values="?").features
     assert (age.missing, age.missing_values) == (4, [999, "?"])
 
 

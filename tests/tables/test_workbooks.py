@@ -109,6 +109,10 @@ def test_number_formats(sheet, shown, values, expected):
     assert read(sheet([["x", "g"], *([(value, shown), "a"] for value in values)]))["x"] == approx(expected, rel=1e-14)
 
 
+def test_a_time_too_large_for_any_clock_is_refused(sheet):
+    assert refusal(sheet, [["x", "g"], [(1e308, "[h]:mm"), "a"]]).code == "unreadable_table"
+
+
 def test_a_duration_is_seconds_to_a_model_of_plain_numbers(write):
     model = oddsmith.train({"x": [3600 * hours + 0.5 for hours in D["x"]], "y": D["y"]}, target="y")
     workbook = Payload(write({"data": cells_of([["x", "g"], [(0.25, "[h]:mm"), "a"]])}, ()))

@@ -50,6 +50,7 @@ _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     ElementTree.ParseError,
+    ArithmeticError,
     EOFError,
     LookupError,
     OSError,
