@@ -188,7 +188,9 @@ def test_a_shortcut_to_out_of_fold_answers_equals_refitting(case, scheme):
     table = case.table(rows=400).with_columns(w=np.random.default_rng(3).choice([0.5, 1, 3], 400))
     # Row 0's level is in no other row, which a kind's shortcut may decline. The complete rows are ordinary.
     table[0, "colour"] = "mauve" if case.estimator["kind"] != "qda" else "red"
-    options = TrainOptions.parse({"target": "y", "estimator": case.estimator, "weights": "w", **case.options})
+    options = TrainOptions.parse(
+        {"target": "y", "estimator": case.estimator, "weights": "w", "weight_kind": "frequency", **case.options}
+    )
     for rows in (table, table[1:].drop_nulls()):
         examples = prepare(read_table(rows), options).examples
         folds = np.arange(len(rows)) % (4 if scheme == "weighted folds" else len(rows))

@@ -65,7 +65,7 @@ class Catalog:
     def export_model(self, model: ModelRef) -> Model:
         """The model itself, to score with in this process or to `save`."""
         file, _ = self._server.fetch("GET", f"/models/{ref_of(model)}/export")
-        return Model.from_json(file)
+        return Model.from_store(file)
 
     def export_sql(self, model: ModelRef, dialect: str = "postgres", table: str = "data") -> str:
         """A SELECT that adds `probability` and `label` to each row of `table`."""

@@ -11,7 +11,8 @@ import numpy as np
 from oddsmith.errors import MAX_PLACES, InvalidInput, Place, invalid_option
 from oddsmith.limits import Limits
 from oddsmith.modeling.faults import dropped_for
-from oddsmith.modeling.recipe import Recipe
+from oddsmith.modeling.recipe import Recipe, WeightKind
+from oddsmith.modeling.weights import guess_weight_kind
 from oddsmith.schemas import Label, Notice, RowCounts
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers, class_totals
 from oddsmith.tables import (
@@ -49,6 +50,19 @@ class Examples:
     clusters: Integers | None
     table_rows: Indices
     """Where each row is in the table, from 0."""
+    weight_kind: WeightKind | None = None
+    """As given or guessed. None without weights."""
+
+    @property
+    def frequencies(self) -> Floats | None:
+        """How many cases each row is, or None where each is one."""
+        return self.weights if self.weight_kind == "frequency" else None
+
+    def rescaled(self) -> "Examples":
+        """With sampling weights at a mean of 1, so that a prior or a penalty weighs the same at any scale of them."""
+        if self.weights is None or self.weight_kind != "sampling":
+            return self
+        return replace(self, weights=self.weights / self.weights.mean())
 
     def take(self, rows: Indices) -> "Examples":
         return replace(
@@ -83,17 +97,20 @@ def prepare(table: Table, recipe: Recipe, reserved: Collection[str] = ()) -> Pre
     classes, labels, missing_values = _read_target(table, recipe)
     roles: dict[Role, Feature] = {"target": Feature(name=recipe.target, type="category", missing_values=missing_values)}
     names = _feature_names(table, recipe, reserved)
-    weights = offset = clusters = None
+    weights = weight_kind = offset = clusters = None
     if recipe.weights is not None:
         roles["weights"], weights = read_numbers(table, recipe.weights, recipe.columns.get(recipe.weights))
         check_weights(table, recipe.weights, weights)
-    columns, dropped, warnings = infer_features(table, names, recipe.columns, chosen=_chosen(recipe), weights=weights)
+        weight_kind = recipe.weight_kind or guess_weight_kind(weights)
+    counted = weights if weight_kind == "frequency" else None
+    columns, dropped, warnings = infer_features(table, names, recipe.columns, chosen=_chosen(recipe), weights=counted)
     if recipe.offset is not None:
         roles["offset"], offset = read_numbers(table, recipe.offset, recipe.columns.get(recipe.offset))
     if recipe.cluster is not None:
         _, clusters = read_labels(table, recipe.cluster, recipe.columns.get(recipe.cluster))
+    rows = np.arange(table.rows)
     examples = Examples(
-        recipe, table.limits, classes, None, columns, labels, weights, offset, clusters, np.arange(table.rows)
+        recipe, table.limits, classes, None, columns, labels, weights, offset, clusters, rows, weight_kind
     )
     used, counts = _usable_rows(table, examples)
     if counts.used < table.rows:
@@ -136,7 +153,7 @@ def varies(values: Values) -> bool:
 def _has_varying_column(examples: Examples) -> bool:
     columns = examples.columns
     if examples.recipe.min_count > 1:
-        columns = settle_levels(columns, examples.weights, examples.recipe.min_count)
+        columns = settle_levels(columns, examples.frequencies, examples.recipe.min_count)
     return any(map(varies, columns.values))
 
 

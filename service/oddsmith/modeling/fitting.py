@@ -82,13 +82,13 @@ def _settle(estimator: Estimator, examples: Examples) -> tuple[Examples, list[Dr
     check_support(estimator, examples)
     # The default pools nothing, even where weights are scaled below 1.
     min_count = examples.recipe.min_count if examples.recipe.min_count > 1 else 0
-    columns = settle_levels(examples.columns, examples.weights, min_count)
+    columns = settle_levels(examples.columns, examples.frequencies, min_count)
     pairs = list(zip(columns.features, columns.values, strict=True))
     varying = [(feature, values) for feature, values in pairs if varies(values)]
     names = {feature.name for feature, _ in varying}
     constant = [dropped_for("constant", feature.name) for feature, _ in pairs if feature.name not in names]
     columns = Columns([feature for feature, _ in varying], [values for _, values in varying], columns.rows)
-    return replace(examples, columns=columns), constant
+    return replace(examples, columns=columns).rescaled(), constant
 
 
 def check_support(estimator: Estimator, examples: Examples) -> None:

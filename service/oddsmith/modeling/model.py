@@ -12,6 +12,7 @@ from oddsmith.errors import InvalidInput
 from oddsmith.modeling.baseline import Baseline
 from oddsmith.modeling.examples import Role
 from oddsmith.modeling.kinds import AnyScorer
+from oddsmith.modeling.kinds.base import Reported
 from oddsmith.modeling.stored import Array, Stored, require
 from oddsmith.modeling.summary import ModelSummary
 from oddsmith.schemas import describe_faults, label_text, omitted, warn_caller
@@ -76,6 +77,21 @@ class Model(Printable, Stored):
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
+        """A file from outside, whose summary must also agree with its scorer."""
+        model = cls.from_store(text)
+        summary = model.summary
+        kind = summary.estimator.kind
+        reported = Reported(kind, summary.classes, model.positive, summary.features, summary, summary.parameters)
+        try:
+            model.scorer.check_summary(reported)
+        except ValueError as error:
+            detail = f"This model file's summary disagrees with the parameters that it scores with: {error}."
+            raise InvalidInput("invalid_model", f"{detail} Export the model again, or train it again.") from None
+        return model
+
+    @classmethod
+    def from_store(cls, text: str | bytes) -> Self:
+        """A file that the service has accepted before."""
         try:
             return cls.model_validate_json(text)
         except ValidationError as error:

@@ -9,6 +9,7 @@ from oddsmith.schemas import Label, Options
 from oddsmith.tables import ColumnOptions, ReadOptions, Table
 
 Criterion = Literal["aic", "kic", "bic"]
+WeightKind = Literal["frequency", "sampling"]
 Extra = Literal["likelihood_ratio", "marginal_effects", "vif", "covariance"]
 
 
@@ -47,7 +48,10 @@ class Recipe(ReadOptions):
     positive: Label | None = None
     """The class whose probability is reported. With two classes, by default the last."""
     weights: str | None = None
-    """A column of frequencies: the result is that of repeating each row so many times."""
+    """A column that says how much each row counts."""
+    weight_kind: WeightKind | None = None
+    """`frequency` weights count cases, as if each row were repeated. With `sampling` weights a row is one case, and
+    their scale changes nothing. By default whole numbers are frequencies, and any others are sampling weights."""
     offset: str | None = None
     """A column that is added to a binary regression's linear predictor as it is."""
     missing: Literal["impute", "drop", "refuse"] = "impute"

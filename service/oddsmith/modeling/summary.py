@@ -5,6 +5,7 @@ from oddsmith.display.models import describe_model
 from oddsmith.display.printable import Printable
 from oddsmith.modeling.decisions import Decision
 from oddsmith.modeling.kinds import AnyEstimator, AnyParameters
+from oddsmith.modeling.recipe import WeightKind
 from oddsmith.modeling.results import Findings
 from oddsmith.schemas import Answer, Label, Notice, RowCounts, omitted
 from oddsmith.tables.columns import Dropped, Feature
@@ -20,6 +21,9 @@ class Setting(Answer):
     features: list[Feature]
     dropped: list[Dropped]
     weights: str | None = omitted()
+    weight_kind: WeightKind | None = omitted()
+    """How the weights were read."""
+    cluster: str | None = omitted()
     offset: str | None = omitted()
     decision: Decision | None = omitted()
 

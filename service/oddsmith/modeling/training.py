@@ -33,6 +33,8 @@ def train_prepared(prepared: Prepared, estimator: Estimator, progress: Progress 
         features=fitted.features,
         dropped=prepared.dropped + fitted.dropped,
         weights=recipe.weights,
+        weight_kind=examples.weight_kind,
+        cluster=recipe.cluster,
         offset=recipe.offset,
         decision=recipe.decision,
         warnings=[*prepared.warnings, *fitted.warnings, *leaks],

@@ -59,7 +59,7 @@ class ModelCache:
                 entry = self._entries.get(str(version))
                 if entry is None:
                     document = registry.read(connection, *version, "document")
-                    entry = _Entry((str(version), Model.from_json(document)), len(document), 0)
+                    entry = _Entry((str(version), Model.from_store(document)), len(document), 0)
                 entry.last_use = next(self._uses)
                 with self._changing:
                     self._entries = self._within_bounds(self._entries | {ref: entry, str(version): entry})

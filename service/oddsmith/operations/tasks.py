@@ -93,7 +93,7 @@ def _train(task: Task, progress: Progress) -> Outcome:
 
 def _evaluate(task: Task, progress: Progress) -> Outcome:
     options = EvaluateRequest.parse(task.options)
-    models = {version: Model.from_json(document) for version, document in task.models.items()}
+    models = {version: Model.from_store(document) for version, document in task.models.items()}
     table = task.read(options)
     progress(0.5)
     report = evaluate(models, table, options)
@@ -124,7 +124,7 @@ def _predict(task: Task, _progress: Progress) -> Outcome:
     """Put the answer in place of the table in its file, and give its tally and its warnings."""
     [(version, document)] = task.models.items()
     options = PredictRequest.parse(task.options["options"])
-    predictions = predict(Model.from_json(document), task.read(options), options)
+    predictions = predict(Model.from_store(document), task.read(options), options)
     task.file.write_bytes(predictions.to_bytes(version, task.options["format"]))
     warnings = [warning.model_dump() for warning in predictions.warnings]
     return Outcome(value=json.dumps([predictions.tally, warnings]))
@@ -133,7 +133,7 @@ def _predict(task: Task, _progress: Progress) -> Outcome:
 def _sample(task: Task, _progress: Progress) -> Outcome:
     """Write the answer to the task's file."""
     [(version, document)] = task.models.items()
-    rows = sample(Model.from_json(document), SampleRequest.parse(task.options), Limits(**task.limits))
+    rows = sample(Model.from_store(document), SampleRequest.parse(task.options), Limits(**task.limits))
     with task.file.open("wb") as file:
         file.writelines([b'{"model":"%b","data":' % version.encode(), write_table(rows, "json"), b"}"])
     return Outcome()

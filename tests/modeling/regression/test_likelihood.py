@@ -55,7 +55,7 @@ def test_large_table_is_not_misled_by_its_sample(kind, layout):
     table["y"] = (random.logistic(size=len(table)) < table.a - 0.5 * table.b + shift) * 1
     table = table.sort_values("y") if layout == "sorted" else table
     weights = random.pareto(1.5, len(table)) if layout == "weighted" else np.ones(len(table))
-    model = oddsmith.train(table.assign(w=weights), target="y", estimator=kind, weights="w")
+    model = oddsmith.train(table.assign(w=weights), target="y", estimator=kind, weights="w", weight_kind="frequency")
     family, ours = sm.families.Binomial(LINKS[kind]()), list(by_term(model).values())
     oracle = sm.GLM(table.y, sm.add_constant(one_hot(table)), family, freq_weights=weights).fit(ours, maxiter=2)
     assert ours == approx(oracle.params.to_numpy(), rel=1e-7, abs=1e-8)

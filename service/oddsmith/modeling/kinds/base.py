@@ -1,14 +1,16 @@
 """What a kind of model provides: a spec that fits, and a scorer that is stored."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 from oddsmith.errors import InvalidInput
 from oddsmith.modeling.examples import Examples
+from oddsmith.modeling.kinds.parameters import AnyParameters
+from oddsmith.modeling.results import Findings
 from oddsmith.modeling.stored import Stored
-from oddsmith.schemas import Notice, Options
+from oddsmith.schemas import Label, Notice, Options
 from oddsmith.stats.arrays import Flags, Floats, Integers
 from oddsmith.tables.columns import Dropped, Feature, Rows
 
@@ -20,6 +22,17 @@ class Contributions(NamedTuple):
     """For each class, the training average."""
     shares: Floats
     """Rows by inputs by classes: each input's departure from that average."""
+
+
+class Reported(NamedTuple):
+    """What a model's summary says of its parameters."""
+
+    kind: str
+    classes: list[Label]
+    positive: int | None
+    features: list[Feature]
+    findings: Findings
+    parameters: AnyParameters | None
 
 
 class Scorer(Stored):
@@ -36,6 +49,9 @@ class Scorer(Stored):
     @abstractmethod
     def check(self, inputs: list[Feature], classes: int) -> None:
         """Raise ValueError unless these parameters can score those inputs into that many classes."""
+
+    def check_summary(self, reported: Reported) -> None:
+        """Raise ValueError unless the summary's figures are those of these parameters. `check` has passed."""
 
     @property
     def cells_per_row(self) -> int:
@@ -94,6 +110,8 @@ class HeldOut(NamedTuple):
     """Rows by classes, each from the fit without the row's fold."""
     done: Flags
     """For each fold, whether its rows above are filled in."""
+    warnings: Sequence[Notice] = ()
+    """What the fit of every fold that is done would have warned of. A fold that would differ is left undone."""
 
 
 class Estimator(Options):

@@ -9,6 +9,7 @@ import numpy as np
 from oddsmith.errors import InvalidInput, Place, invalid_option
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.regression.penalties import Firth, NormalPrior, PenaltyOption, Shrinkage
+from oddsmith.modeling.kinds.regression.tuning import tune
 from oddsmith.modeling.results import Tuning
 from oddsmith.modeling.terms import Terms
 from oddsmith.schemas import Notice, listed
@@ -20,7 +21,6 @@ from oddsmith.stats.inference import sandwich
 from oddsmith.stats.likelihoods import Binary
 from oddsmith.stats.newton import Solution
 from oddsmith.stats.objective import Objective, Penalty
-from oddsmith.stats.path import cross_validated_path, weight_unit
 from oddsmith.stats.regression import Separated, Solver, identify, maximum_likelihood, penalized_optimum
 from oddsmith.stats.separation import has_one_sided_level, separating_columns
 from oddsmith.stats.wide import under_penalty
@@ -160,14 +160,8 @@ class Problem:
         unit = shrinkage.unit(self.terms, self.objective.likelihood.equations)
         if shrinkage.strength != "cv":
             return self._penalized(shrinkage, unit.times(shrinkage.strength))
-        if self.examples.class_weights.min() < 2 * weight_unit(self.objective):
-            rarest = self.examples.classes[self.examples.class_weights.argmin()]
-            detail = f"The class '{rarest}' has one row, so a strength cannot be cross-validated. Give a number."
-            raise InvalidInput("class_too_small", detail, [Place(pointer="/estimator/penalty/strength")])
-        strengths, losses = cross_validated_path(under_penalty(self.objective, unit)[0], shrinkage.folds, self.seed)
-        best = strengths[int(np.argmin(losses))]
-        tuning = Tuning(folds=shrinkage.folds, strengths=strengths, log_loss=losses, strength=best)
-        return replace(self._shrunk(shrinkage.model_copy(update={"strength": best})), tuning=tuning)
+        tuning = tune(under_penalty(self.objective, unit)[0], self.examples, shrinkage.folds, self.seed)
+        return replace(self._shrunk(shrinkage.model_copy(update={"strength": tuning.strength})), tuning=tuning)
 
     def _penalized(self, option: PenaltyOption, penalty: Penalty) -> Estimated:
         objective, basis = under_penalty(self.objective, penalty)

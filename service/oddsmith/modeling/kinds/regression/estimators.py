@@ -217,7 +217,6 @@ def _needing_likelihood(examples: Examples) -> list[str]:
     recipe = examples.recipe
     asked = {
         "select": recipe.select,
-        "cluster": recipe.cluster is not None,
         "standard_errors": recipe.standard_errors != "model",
         "include": "likelihood_ratio" in recipe.include,
     }
