@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from oddsmith.display import wording
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from oddsmith.modeling.results import (
         Coefficient,
         ColumnTest,
+        CompleteRows,
         CovarianceMatrix,
         Estimate,
         FitStatistics,
@@ -44,7 +46,8 @@ def describe_model(summary: ModelSummary) -> Document:
         f"Model {stored_name(summary, 'model') or ''}".strip(),
         setting_facts(summary),
         warnings(summary.warnings),
-        coefficient_grid(summary.coefficients) if summary.coefficients else None,
+        *(complete_rows_blocks(summary.complete_rows) if summary.complete_rows else ()),
+        model_coefficient_grid(summary),
         *(parameter_grids(summary.parameters) if summary.parameters else ()),
         fit_facts(summary.fit, summary.tuning),
         selection_grid(summary.selection) if summary.selection else None,
@@ -65,7 +68,8 @@ def setting_facts(summary: ModelSummary) -> Facts:
             "Classes": wording.labels(summary.classes),
             "Positive": None if summary.positive is None else wording.label(summary.positive),
             "Rows": rows_text(summary.rows),
-            "Weights": summary.weights,
+            "Weights": wording.weights(summary.weights, summary.weight_kind),
+            "Cluster": summary.cluster,
             "Offset": summary.offset,
             "Decision": wording.options_text(summary.decision) if summary.decision else None,
             "Aliases": ", ".join(stored_name(summary, "aliases") or ()),
@@ -73,9 +77,28 @@ def setting_facts(summary: ModelSummary) -> Facts:
     )
 
 
+def complete_rows_blocks(complete: CompleteRows) -> list[Grid | Facts]:
+    """The figures to report from a table with gaps."""
+    blocks: list[Grid | Facts] = [coefficient_grid(complete.coefficients), fit_facts(complete.fit)]
+    if complete.column_tests:
+        blocks.append(column_test_grid(complete.column_tests))
+    if complete.marginal_effects:
+        blocks.append(marginal_effect_grid(complete.marginal_effects))
+    return [replace(block, title=f"{block.title}, on the {complete.rows:,} complete rows") for block in blocks]
+
+
+def model_coefficient_grid(summary: ModelSummary) -> Grid | None:
+    """The coefficients that the model scores with."""
+    if not summary.coefficients:
+        return None
+    grid = coefficient_grid(summary.coefficients)
+    return replace(grid, title="Coefficients for scoring, with gaps imputed") if summary.complete_rows else grid
+
+
 def coefficient_grid(coefficients: Sequence[Coefficient]) -> Grid:
     ratios = figures("Odds ratio", (row.odds_ratio for row in coefficients), wording.ratio)
-    return _estimate_grid("Coefficients", coefficients, ratios)
+    held = remarks("Note", ("separated" if row.separated else None for row in coefficients))
+    return _estimate_grid("Coefficients", coefficients, ratios, held)
 
 
 def marginal_effect_grid(effects: Sequence[Estimate]) -> Grid:
@@ -123,8 +146,10 @@ def fit_facts(fit: FitStatistics, tuning: Tuning | None = None) -> Facts:
             "BIC": known(fit.bic),
             "Log evidence": known(fit.log_evidence),
             "Parameters": number(fit.parameters),
+            "Effective parameters": known(fit.effective_parameters),
             "Iterations": number(fit.iterations) if fit.iterations else None,
             "Standard errors": None if fit.standard_errors == "model" else fit.standard_errors,
+            "Degrees of freedom": known(fit.degrees_of_freedom),
             "Penalty strength": f"{number(tuning.strength)}, the best over {tuning.folds} folds" if tuning else None,
         },
     )
@@ -200,6 +225,8 @@ def describe_comparison(comparison: Comparison) -> Document:
         figures("Statistic", (test.lr_statistic for test in tests)),
         figures("p", (test.lr_p_value for test in tests), p_value),
         remarks("", (wording.stars(test.lr_p_value) for test in tests)),
+        figures("Wald", (test.wald_statistic for test in tests)),
+        figures("p", (test.wald_p_value for test in tests), p_value),
         stub=2,
     )
-    return Document.of("Nested models", criteria, ratios)
+    return Document.of("Nested models", warnings(comparison.warnings), criteria, ratios)

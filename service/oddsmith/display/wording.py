@@ -65,6 +65,10 @@ def counted(count: float, noun: str) -> str:
     return f"{number(count)} {noun}{'' if count == 1 else 's'}"
 
 
+def weights(column: str | None, kind: str | None) -> str | None:
+    return f"{column} ({kind})" if column and kind else column
+
+
 def moment(time: datetime | None) -> str:
     """In the reader's time zone."""
     return "" if time is None else f"{time.astimezone():%Y-%m-%d %H:%M}"

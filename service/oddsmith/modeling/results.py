@@ -9,6 +9,8 @@ from oddsmith.modeling.recipe import Criterion
 from oddsmith.schemas import Answer, Label, omitted
 from oddsmith.stats.arrays import Floats
 
+INTERCEPT = "(intercept)"
+
 
 def figures(array: Floats) -> Any:
     """Nested lists for an answer, with null for what is undefined or overflowed."""
@@ -33,6 +35,11 @@ class Estimate(Answer):
 class Coefficient(Estimate):
     odds_ratio: float | None = None
     """exp(estimate), for logit links."""
+    separated: bool = omitted(False)
+    """The likelihood gives this term no finite estimate, and the weak prior holds it."""
+
+
+StandardErrors = Literal["model", "robust", "sampling", "cluster"]
 
 
 class FitStatistics(Answer):
@@ -41,7 +48,7 @@ class FitStatistics(Answer):
     parameters: int
     """Free parameters, the intercept included."""
     log_likelihood: float | None = None
-    """Of the classes given the features. It never includes a penalty."""
+    """Of the classes given the features. It never includes a penalty. Under separation it is the limit."""
     null_log_likelihood: float | None = None
     lr_statistic: float | None = None
     lr_p_value: float | None = None
@@ -51,7 +58,11 @@ class FitStatistics(Answer):
     bic: float | None = None
     log_evidence: float | None = omitted()
     """The log marginal likelihood, by the Laplace approximation."""
-    standard_errors: Literal["model", "robust", "cluster"] = omitted("model")
+    standard_errors: StandardErrors = omitted("model")
+    degrees_of_freedom: int | None = omitted()
+    """Under clusters or sampling weights, those of the t distribution behind the p-values and intervals."""
+    effective_parameters: float | None = omitted()
+    """Under clusters or sampling weights, the sum of the parameters' design effects, which the criteria count."""
 
 
 class ColumnTest(Answer):
@@ -60,7 +71,8 @@ class ColumnTest(Answer):
     column: str
     df: int
     lr_statistic: float
-    lr_p_value: float
+    lr_p_value: float | None
+    """Under clusters or sampling weights, with Rao and Scott's correction."""
     wald_statistic: float | None
     wald_p_value: float | None
 
@@ -102,11 +114,22 @@ class Tuning(Answer):
     strength: float = Field(description="The strength with the least log loss, which the model uses.")
 
 
+class CompleteRows(Answer):
+    """The same model fitted to the rows with no gap, where the imputed fit is for scoring."""
+
+    rows: int
+    coefficients: list[Coefficient]
+    fit: FitStatistics
+    column_tests: list[ColumnTest] | None = omitted()
+    marginal_effects: list[Estimate] | None = omitted()
+
+
 class Findings(Answer):
     """The part of a model's summary that its kind supplies."""
 
     coefficients: list[Coefficient] | None = omitted()
     fit: FitStatistics
+    complete_rows: CompleteRows | None = omitted()
     tuning: Tuning | None = omitted()
     selection: Selection | None = omitted()
     column_tests: list[ColumnTest] | None = omitted()

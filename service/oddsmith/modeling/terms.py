@@ -75,7 +75,11 @@ def learn_terms(examples: Examples, equations: int = 1) -> Terms:
     """`equations` is the number of parameters that each term will have, for the limit on a design's width."""
     features, values = examples.columns.features, examples.columns.values
     encodings = [learn_encoding(feature, column, examples) for feature, column in zip(features, values, strict=True)]
-    interactions = _interactions(examples)
+    return lay_out(examples, encodings, _interactions(examples), equations)
+
+
+def lay_out(examples: Examples, encodings: list[Encoding], interactions: list[Effect], equations: int) -> Terms:
+    features, values = examples.columns.features, examples.columns.values
     effects = effect_spans(encodings, interactions)
     _check_size(examples, encodings, effects, equations)
 

@@ -24,6 +24,8 @@ def train_prepared(prepared: Prepared, estimator: Estimator, progress: Progress 
     fitted = fit(estimator, examples)
     progress(0.8)
     baseline, leaks = learn_baseline(examples, fitted.features)
+    findings = fitted.describe()
+    cautions = findings.pop("warnings", [])
     summary = ModelSummary(
         estimator=fitted.estimator,
         target=recipe.target,
@@ -37,10 +39,11 @@ def train_prepared(prepared: Prepared, estimator: Estimator, progress: Progress 
         cluster=recipe.cluster,
         offset=recipe.offset,
         decision=recipe.decision,
-        warnings=[*prepared.warnings, *fitted.warnings, *leaks],
-        **fitted.describe(),
+        warnings=[*prepared.warnings, *fitted.warnings, *cautions, *leaks],
+        **findings,
     )
     prior = examples.class_weights if fitted.class_prior is None else fitted.class_prior
+    scorer = fitted.scorer if fitted.with_intervals is None else fitted.with_intervals()
     return Model(
-        summary=summary, scorer=fitted.scorer, class_prior=prior / prior.sum(), baseline=baseline, roles=prepared.roles
+        summary=summary, scorer=scorer, class_prior=prior / prior.sum(), baseline=baseline, roles=prepared.roles
     )

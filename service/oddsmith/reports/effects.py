@@ -7,8 +7,7 @@ from math import exp, log, log10, sqrt
 from statistics import median
 
 from oddsmith.display import wording
-from oddsmith.modeling.kinds.regression.findings import INTERCEPT
-from oddsmith.modeling.results import Estimate
+from oddsmith.modeling.results import INTERCEPT, Estimate
 from oddsmith.modeling.summary import ModelSummary
 from oddsmith.reports.forests import Forest, Point, forest, interval_point
 

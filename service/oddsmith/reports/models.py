@@ -9,7 +9,7 @@ from oddsmith.display import wording
 from oddsmith.display.blocks import Grid, figures, remarks, stored_name, texts
 from oddsmith.display.parameters import parameter_grids
 from oddsmith.modeling.kinds.parameters import AnyParameters, LdaParameters, Matrix, QdaParameters
-from oddsmith.modeling.results import CovarianceMatrix, Selection, Tuning
+from oddsmith.modeling.results import CompleteRows, CovarianceMatrix, Selection, Tuning
 from oddsmith.modeling.summary import ModelSummary
 from oddsmith.reports.effects import coefficient_plots, marginal_effect_plots
 from oddsmith.reports.layout import Report, Section, Tile, aim
@@ -40,12 +40,19 @@ def _tiles(summary: ModelSummary) -> list[Tile]:
 
 
 def _sections(summary: ModelSummary) -> Iterator[Section]:
-    if summary.coefficients:
-        yield Section.of("Effects", *coefficient_plots(summary), tables.coefficient_grid(summary.coefficients))
+    if complete := summary.complete_rows:
+        valid = _as_complete_rows(summary, complete)
+        yield Section.of(
+            "Effects", *coefficient_plots(valid), *tables.complete_rows_blocks(complete), *marginal_effect_plots(valid)
+        )
+        yield Section.of("Scoring", tables.model_coefficient_grid(summary))
+    elif summary.coefficients:
+        yield Section.of("Effects", *coefficient_plots(summary), tables.model_coefficient_grid(summary))
     if summary.parameters:
         yield Section.of("Parameters", *parameter_grids(summary.parameters), *_covariances(summary.parameters))
     if effects := summary.marginal_effects:
-        yield Section.of("Marginal effects", *marginal_effect_plots(summary), tables.marginal_effect_grid(effects))
+        plots = () if complete else marginal_effect_plots(summary)
+        yield Section.of("Marginal effects", *plots, tables.marginal_effect_grid(effects))
     setting = replace(tables.setting_facts(summary), title="What was fitted")
     yield Section.of("Training", setting, tables.fit_facts(summary.fit, summary.tuning))
     yield Section.of(
@@ -66,6 +73,11 @@ def _sections(summary: ModelSummary) -> Iterator[Section]:
         _feature_grid(summary.features) if summary.features else None,
         tables.dropped_grid(summary.dropped) if summary.dropped else None,
     )
+
+
+def _as_complete_rows(summary: ModelSummary, complete: CompleteRows) -> ModelSummary:
+    rows = summary.rows.model_copy(update={"used": complete.rows})
+    return summary.model_copy(update=dict(complete) | {"rows": rows})
 
 
 def _feature_grid(features: Sequence[Feature]) -> Grid:

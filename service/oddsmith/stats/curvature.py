@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from oddsmith.stats.arrays import Floats
+from oddsmith.stats.arrays import Flags, Floats
 
 MIN_DIAGONAL_BLOCK = 32
 NO_SPAN = slice(0, 0)
@@ -19,6 +19,8 @@ class Covariance(NamedTuple):
     root: Floats
     subtracted: int = 0
     """So many of the last columns of `root` are taken away instead of added."""
+    shared: Floats | None = None
+    """For each column of the design, a variance that all equations have in common, and so also between them."""
 
     def signed(self, spread: Floats) -> Floats:
         """`spread`, which has the columns of `root` as its last axis, with the subtracted ones negated."""
@@ -27,15 +29,30 @@ class Covariance(NamedTuple):
         return np.concatenate([spread[..., : -self.subtracted], -spread[..., -self.subtracted :]], axis=-1)
 
     def variances(self) -> Floats:
-        return self.diagonal + np.vecdot(self.signed(self.root), self.root)
+        variances = self.diagonal + np.vecdot(self.signed(self.root), self.root)
+        if self.shared is not None:
+            variances += np.resize(self.shared, len(variances))
+        return variances
 
     def of(self, combinations: Floats) -> Floats:
         """The variance of each row's linear combination of the parameters."""
         spread = combinations @ self.root
-        return np.vecdot(self.signed(spread), spread) + (combinations * combinations) @ self.diagonal
+        variances = np.vecdot(self.signed(spread), spread) + (combinations * combinations) @ self.diagonal
+        if self.shared is not None:
+            summed = combinations.reshape(*combinations.shape[:-1], -1, len(self.shared)).sum(axis=-2)
+            variances += (summed * summed) @ self.shared
+        return variances
 
     def matrix(self) -> Floats:
-        return self.signed(self.root) @ self.root.T + np.diag(self.diagonal)
+        matrix = self.signed(self.root) @ self.root.T + np.diag(self.diagonal)
+        if self.shared is not None:
+            equations = len(matrix) // len(self.shared)
+            matrix += np.tile(np.diag(self.shared), (equations, equations))
+        return matrix
+
+    def among(self, parameters: Flags) -> Floats:
+        """The matrix for some of the parameters, where nothing is `shared`."""
+        return Covariance(self.diagonal[parameters], self.root[parameters], self.subtracted).matrix()
 
 
 class Curvature:

@@ -90,10 +90,13 @@ def _in_rounds(
         metric = objective.curvature(point.formed_hessian, point)
         remaining = _step(objective, metric, point.beta, point.gradient, 1.0)
         last_size, size = size, step_size(remaining, point.beta)
-        converged = size <= tolerance or is_rounding(size, last_size)
+        if size <= tolerance or is_rounding(size, last_size):
+            # Slow progress looks like rounding. Newton's step from this near leaves only its square to go.
+            end = objective.at(point.beta + remaining, "expected")
+            return Solution(end.beta, end.loss, objective.curvature(end.formed_hessian), trace, converged=True)
         hopeless = len(trace) > max_iterations or (not patient and runs_away(objective, point, remaining, metric))
-        if converged or hopeless or not (points := descend(point, metric)[: max_iterations + 1 - len(trace)]):
-            return Solution(point.beta, point.loss, metric, trace, converged)
+        if hopeless or not (points := descend(point, metric)[: max_iterations + 1 - len(trace)]):
+            return Solution(point.beta, point.loss, metric, trace, converged=False)
         trace += [reached.value for reached in points]
         point = objective.at(points[-1].beta, "expected")
 

@@ -1,69 +1,89 @@
-"""Robust covariances, joint tests and variance inflation."""
+"""Tests of one coefficient or of several, and variance inflation."""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+from scipy.linalg import eigvalsh
 
-from oddsmith.stats.arrays import Flags, Floats, Integers
-from oddsmith.stats.curvature import Covariance, Curvature
-from oddsmith.stats.design import Block, Design
-from oddsmith.stats.objective import Objective
+from oddsmith.stats.arrays import Z_95, Flags, Floats
+from oddsmith.stats.curvature import Curvature
+from oddsmith.stats.design import Design
 
-SCORE_CELLS = 4_000_000
+LEAST_WALD_DEGREES = 30
+"""With fewer degrees of freedom behind a covariance, a Wald statistic is far from chi-square."""
+
+
+class WaldFigures(NamedTuple):
+    z: Floats
+    p_value: Floats
+    ci_low: Floats
+    ci_high: Floats
+
+
+def wald_figures(estimates: Floats, errors: Floats, degrees: int | None) -> WaldFigures:
+    """Tests and 95% intervals: by Student's t, or the normal where there are no `degrees`. NaN where those are 0."""
+    z = estimates / errors
+    if degrees is None:
+        return WaldFigures(z, 2 * special.ndtr(-np.abs(z)), estimates - Z_95 * errors, estimates + Z_95 * errors)
+    reach = special.stdtrit(degrees, 0.975) * errors
+    return WaldFigures(z, 2 * special.stdtr(degrees, -np.abs(z)), estimates - reach, estimates + reach)
 
 
 def chi_square_tail(statistic: float, degrees: int) -> float:
     return float(special.chdtrc(degrees, max(statistic, 0.0)))
 
 
-def sandwich(objective: Objective, beta: Floats, bread: Covariance, clusters: Integers | None) -> Covariance:
-    """HC0; or, with clusters, the same over their summed scores, times G/(G-1) as in R's `vcovCL`."""
-    meat = _row_meat(objective, beta) if clusters is None else _cluster_meat(objective, beta, clusters)
-    scale = np.sqrt(np.where(meat.diagonal() > 0, meat.diagonal(), 1))
-    values, vectors = np.linalg.eigh(meat / scale / scale[:, None])
-    return Covariance(np.zeros(objective.size), bread.matrix() @ (scale[:, None] * vectors * np.sqrt(values.clip(0))))
+def wald_statistic(beta: Floats, covariance: Floats) -> float | None:
+    """None where the covariance is singular, as it is with too few clusters."""
+    block = Curvature(covariance)
+    return float(beta @ block.solve(beta)) if block.independence() > 1e-13 else None
 
 
-def _slopes(objective: Objective, block: Block, beta: Floats) -> Floats:
-    return objective.likelihood.terms(objective.predictors(block, beta), objective.labels[block.rows], None).slope
+def wald_tail(statistic: float | None, tested: int, degrees: int | None) -> float | None:
+    """`degrees` are those behind a design-based covariance."""
+    if statistic is None or (degrees is not None and degrees < LEAST_WALD_DEGREES):
+        return None
+    return chi_square_tail(statistic, tested)
 
 
-def _row_meat(objective: Objective, beta: Floats) -> Floats:
-    design, equations = objective.design, objective.likelihood.equations
-    first, second = np.triu_indices(equations)
+def rao_scott_tail(statistic: float, robust: Floats, naive: Floats, degrees: int) -> float | None:
+    """The p-value of a likelihood-ratio statistic under clusters or sampling weights, as in R's `regTermTest`.
 
-    def visit(block: Block) -> list[Floats]:
-        slopes = _slopes(objective, block, beta)
-        products = block.weigh(slopes[first] * slopes[second])
-        grams = block.packed_grams(np.maximum(products, 0))
-        return [grams - block.packed_grams(np.maximum(-products, 0)) if equations > 1 else grams]
-
-    meat = np.empty((equations, design.width, equations, design.width))
-    meat[first, :, second] = meat[second, :, first] = design.unpack(design.sweep(visit, len(first))[0])
-    return meat.reshape(objective.size, -1)
-
-
-def _cluster_meat(objective: Objective, beta: Floats, clusters: Integers) -> Floats:
-    """Rows are taken in the order of their clusters, so that only one cluster's score is ever unfinished."""
-    order = np.argsort(clusters, kind="stable")
-    meat, unfinished = np.zeros((objective.size, objective.size)), np.zeros(objective.size)
-    begins = np.append(True, np.diff(clusters[order]) != 0)
-    size = max(1, SCORE_CELLS // objective.size)
-    for start in range(0, len(order), size):
-        part = objective.take(order[start : start + size])
-        block = part.design.block(slice(0, part.design.rows))
-        scores = (block.weigh(_slopes(part, block, beta))[:, None] * block.matrix()).reshape(objective.size, -1)
-        edges = np.flatnonzero(np.append(True, begins[start : start + size]))
-        sums = np.add.reduceat(np.column_stack([unfinished, scores]), edges, axis=1)
-        meat += sums[:, :-1] @ sums[:, :-1].T
-        unfinished = sums[:, -1]
-    count = int(begins.sum())
-    return (meat + np.outer(unfinished, unfinished)) * count / (count - 1)
+    The statistic is distributed as Σ λ·χ²(1), where the design effects λ are the eigenvalues of the tested parameters'
+    `robust` covariance over their `naive` one. Those are estimated on so many `degrees` of freedom.
+    """
+    if degrees < 1 or Curvature(naive).singular:
+        return None
+    effects = eigvalsh(robust, naive).clip(0)
+    if not effects.any():
+        return None
+    if statistic < 1e-12 * effects.max():
+        return 1.0
+    multiples = np.append(effects, -statistic / degrees) / effects.max()
+    tail = _chance_of_positive_sum(multiples, np.append(np.ones(len(effects)), degrees))
+    if tail is not None:
+        return tail
+    satterthwaite_degrees = effects.sum() ** 2 / (effects @ effects)
+    return float(special.fdtrc(satterthwaite_degrees, degrees, statistic / effects.sum()))
 
 
-def wald_statistic(beta: Floats, covariance: Covariance, tested: Flags) -> float | None:
-    """None where the tested parameters' covariance is singular, as it is with too few clusters."""
-    block = Curvature(Covariance(covariance.diagonal[tested], covariance.root[tested]).matrix())
-    return float(beta[tested] @ block.solve(beta[tested])) if block.independence() > 1e-13 else None
+def _chance_of_positive_sum(multiples: Floats, degrees: Floats) -> float | None:
+    """P(Σ multiple·χ²(degrees) > 0) by Kuonen's saddlepoint, or None near the mean, where that is 0/0."""
+    from scipy.optimize import brentq  # slow to import, and rarely needed
+
+    def cumulant_slope(point: float) -> float:
+        return float(degrees @ (multiples / (1 - 2 * point * multiples)))
+
+    inside = 0.5 * (1 - 1e-14)
+    saddle = brentq(cumulant_slope, inside / multiples.min(), inside / multiples.max(), maxiter=500)
+    if abs(saddle) < 1e-4:
+        return None
+    cumulant = -0.5 * degrees @ np.log1p(-2 * saddle * multiples)
+    cumulant_curvature = 2 * degrees @ (multiples / (1 - 2 * saddle * multiples)) ** 2
+    root = np.sign(saddle) * np.sqrt(-2 * cumulant)
+    standardized = saddle * np.sqrt(cumulant_curvature)
+    return float(special.ndtr(-root - np.log(standardized / root) / root))
 
 
 def variance_inflation(design: Design, groups: list[Flags]) -> list[float | None]:
@@ -75,6 +95,6 @@ def variance_inflation(design: Design, groups: list[Flags]) -> list[float | None
     inverse, factors = whole.inverse, []
     for group in groups:
         centered = gram[np.ix_(group, group)] - np.outer(gram[0, group], gram[0, group]) / gram[0, 0]
-        spread = Covariance(inverse.diagonal[group], inverse.root[group]).matrix()
+        spread = inverse.among(group)
         factors.append(float(np.exp(np.linalg.slogdet(centered)[1] + np.linalg.slogdet(spread)[1])))
     return list(factors)

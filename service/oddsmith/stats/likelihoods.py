@@ -1,4 +1,4 @@
-"""Binary and multinomial likelihoods, with one linear predictor for each class but the first.
+"""Binary and multinomial likelihoods, with one linear predictor for each class but the first, or for each.
 
 Predictors are the first axis of `eta`, and rows the last.
 """
@@ -26,6 +26,9 @@ class Likelihood(Protocol):
     def equations(self) -> int: ...
 
     @property
+    def classes(self) -> int: ...
+
+    @property
     def canonical(self) -> bool:
         """Whether the observed and the expected information are the same."""
 
@@ -49,6 +52,7 @@ class Likelihood(Protocol):
 class Binary:
     link: Link
     equations = 1
+    classes = 2
 
     @property
     def canonical(self) -> bool:
@@ -76,6 +80,10 @@ class Binary:
 class Multinomial:
     equations: int
     canonical = True
+
+    @property
+    def classes(self) -> int:
+        return self.equations + 1
 
     @cached_property
     def _pairs(self) -> tuple[Indices, Indices]:
@@ -111,14 +119,7 @@ class Multinomial:
         return products
 
     def hessian(self, grams: Floats) -> Floats:
-        width = grams.shape[1]
-        blocks = np.zeros((self.equations, width, self.equations, width))
-        for first, second, gram in zip(self._pairs[0] - 1, self._pairs[1] - 1, grams, strict=True):
-            blocks[second, :, second] += gram
-            if first >= 0:
-                blocks[first, :, first] += gram
-                blocks[first, :, second] = blocks[second, :, first] = -gram
-        return blocks.reshape(self.equations * width, -1)
+        return _from_pairs(grams, self._pairs[0] - 1, self._pairs[1] - 1, self.equations)
 
     def response(self, eta: Floats, direction: Floats) -> tuple[Floats, Floats, Floats]:
         p = np.exp(self.log_probabilities(eta.T).T)
@@ -126,3 +127,56 @@ class Multinomial:
         gain = p[:, None] * apart
         change = (gain * direction).sum(axis=1)
         return p, gain, change[:, None] * apart - p[:, None] * change[1:]
+
+
+@dataclass(frozen=True)
+class SymmetricMultinomial:
+    """The same likelihood with a predictor for every class, so that a penalty treats all classes alike.
+
+    Adding one vector to every equation changes no probability. The penalty settles that freedom in the slopes.
+    """
+
+    classes: int
+    canonical = True
+
+    @property
+    def equations(self) -> int:
+        return self.classes
+
+    @cached_property
+    def _against_first(self) -> Multinomial:
+        return Multinomial(self.classes - 1)
+
+    def intercepts(self, shares: Floats) -> Floats:
+        return np.log(shares)
+
+    def log_probabilities(self, scores: Floats) -> Floats:
+        return log_normalized(scores.T)
+
+    def terms(self, eta: Floats, labels: Integers, information: Information | None) -> RowTerms:
+        loss, slope, curvature = self._against_first.terms(eta[1:] - eta[0], labels, information)
+        return RowTerms(loss, np.concatenate([-slope.sum(axis=0, keepdims=True), slope]), curvature)
+
+    def hessian(self, grams: Floats) -> Floats:
+        """With curvature added along the sum of the intercepts. No gradient points that way, so no step changes."""
+        hessian = _from_pairs(grams, *np.triu_indices(self.classes, 1), self.classes)
+        intercepts = slice(None, None, grams.shape[1])
+        hessian[intercepts, intercepts] += grams[:, 0, 0].mean()
+        return hessian
+
+    def response(self, eta: Floats, direction: Floats) -> tuple[Floats, Floats, Floats]:
+        p, gain, bend = self._against_first.response(eta[1:] - eta[0], direction[1:] - direction[0])
+        gain, bend = (np.concatenate([-each.sum(axis=1, keepdims=True), each], axis=1) for each in (gain, bend))
+        return p, gain, bend
+
+
+def _from_pairs(grams: Floats, firsts: Indices, seconds: Indices, equations: int) -> Floats:
+    """A softmax's Hessian, from X'WX for each pair of equations. A class with no equation is numbered -1."""
+    width = grams.shape[1]
+    blocks = np.zeros((equations, width, equations, width))
+    for first, second, gram in zip(firsts, seconds, grams, strict=True):
+        blocks[second, :, second] += gram
+        if first >= 0:
+            blocks[first, :, first] += gram
+            blocks[first, :, second] = blocks[second, :, first] = -gram
+    return blocks.reshape(equations * width, -1)

@@ -66,7 +66,7 @@ class Objective:
     @cached_property
     def shares(self) -> Floats:
         """Each class's share of the weight."""
-        return class_totals(self.labels, self.design.weights, self.likelihood.equations + 1) / self.design.total_weight
+        return class_totals(self.labels, self.design.weights, self.likelihood.classes) / self.design.total_weight
 
     @cached_property
     def sample(self) -> Self | None:
@@ -89,6 +89,10 @@ class Objective:
     def take(self, rows: Indices, weights: Floats | None = None) -> Self:
         offset = None if self.offset is None else self.offset[rows]
         return replace(self, design=self.design.take(rows, weights), labels=self.labels[rows], offset=offset)
+
+    def rivals(self) -> Flags:
+        """Classes by rows: the classes that each row's own has to beat."""
+        return np.arange(self.likelihood.classes)[:, None] != self.labels
 
     def parameters(self, columns: Flags) -> Flags:
         """The parameters, in every equation, of these columns."""

@@ -13,7 +13,7 @@ from oddsmith.stats.collinearity import (
     is_well_conditioned,
     varying_columns,
 )
-from oddsmith.stats.newton import Solution, minimize, newton
+from oddsmith.stats.newton import Solution, newton
 from oddsmith.stats.objective import Objective
 from oddsmith.stats.separation import separating_direction
 from oddsmith.stats.wide import on_working_set, wants_working_set
@@ -27,10 +27,11 @@ class Solver(Protocol):
 
 
 class Separated(Exception):
-    """The likelihood keeps rising along a direction in these columns."""
+    """The likelihood keeps rising along a direction in these columns, which rules out these classes by rows."""
 
-    def __init__(self, columns: Flags) -> None:
+    def __init__(self, columns: Flags, ruled_out: Flags) -> None:
         self.columns = columns
+        self.ruled_out = ruled_out
 
 
 def identify(objective: Objective, order: Indices) -> tuple[Objective, Basis]:
@@ -50,20 +51,21 @@ def maximum_likelihood(objective: Objective, solver: Solver) -> Solution:
     Under separation Newton's step never shortens, so a short step from a sound Hessian proves that there is one.
     """
     solution = solver(objective, patient=False)
-    if _is_certain(solution):
-        return solution
+    return solution if is_certain(solution) else settle_doubt(objective, solution, solver)
+
+
+def settle_doubt(objective: Objective, solution: Solution, solver: Solver) -> Solution:
+    """Go on from a solution that stopped short of certainty, to the maximum or to raising Separated."""
     if objective.size > SMALL_PROGRAM:
         # The whole program would be slow, so first try the columns that are running away, and then patience.
-        if _is_flawless(objective, solution):
-            raise Separated(_leading_columns(objective, solution.beta, 0.2))
+        _refuse_flawless(objective, solution)
         step = solution.curvature.solve(objective.at(solution.beta).gradient)
         _prove_separation(objective, solution, _leading_columns(objective, step, 1e-4))
-        if _is_certain(solution := solver(objective, solution.beta)):
+        if is_certain(solution := solver(objective, solution.beta)):
             return solution
     _prove_separation(objective, solution, np.ones(objective.design.width, bool))
     solution = solution if solution.converged else solver(objective, solution.beta)
-    if _is_flawless(objective, solution):  # by a margin too thin for the program's tolerance
-        raise Separated(_leading_columns(objective, solution.beta, 0.2))
+    _refuse_flawless(objective, solution)  # by a margin too thin for the program's tolerance
     return solution
 
 
@@ -71,42 +73,38 @@ def penalized_optimum(objective: Objective, solver: Solver) -> Solution:
     return on_working_set(objective, objective.origin(), solver) if wants_working_set(objective) else solver(objective)
 
 
-def least_loss(objective: Objective, start: tuple[Floats, Floats] | None = None, *, has_minimum: bool) -> float:
-    """The infimum of the loss, which exists under separation too. `start` is coefficients and a Hessian near it."""
-    if start is None:
-        solution = newton(objective, patient=has_minimum)
-    else:
-        solution = minimize(objective, *start, tolerance=1e-6, patient=has_minimum)
-    return 0.0 if _is_flawless(objective, solution) and not solution.converged else solution.loss
-
-
 def null_loss(objective: Objective) -> float:
     """The loss with intercepts alone."""
     if objective.offset is None:
         return float(-objective.design.total_weight * objective.shares @ np.log(objective.shares))
-    return least_loss(replace(objective, penalty=None).select(np.arange(objective.design.width) == 0), has_minimum=True)
+    return newton(objective.select(np.arange(objective.design.width) == 0)).loss
 
 
-def _is_certain(solution: Solution) -> bool:
+def is_certain(solution: Solution) -> bool:
     curvature = solution.curvature
     if not solution.converged or curvature.singular:
         return False
     return (curvature.inverse.variances() * curvature.matrix.diagonal()).max() < DOUBTFUL_INFLATION
 
 
-def _is_flawless(objective: Objective, solution: Solution) -> bool:
+def is_flawless(objective: Objective, solution: Solution) -> bool:
     """Whether the coefficients themselves put every row on its own side."""
     return solution.loss < objective.least_error and objective.offset is None
+
+
+def _refuse_flawless(objective: Objective, solution: Solution) -> None:
+    if is_flawless(objective, solution):
+        raise Separated(_leading_columns(objective, solution.beta, 0.2), objective.rivals())
 
 
 def _prove_separation(objective: Objective, solution: Solution, columns: Flags) -> None:
     """Raises Separated if a direction in these columns and the intercept separates."""
     columns = columns | (np.arange(len(columns)) == 0)
-    part = objective.select(columns)
+    part = replace(objective, penalty=None).select(columns)
     direction = separating_direction(part, solution.beta[objective.parameters(columns)])
     if direction is not None:
-        columns[columns] = _leading_columns(part, direction, 1e-6)
-        raise Separated(columns)
+        columns[columns] = _leading_columns(part, direction.sizes, 1e-6)
+        raise Separated(columns, direction.ruled_out)
 
 
 def _leading_columns(objective: Objective, direction: Floats, share: float) -> Flags:

@@ -1,7 +1,11 @@
 """Proofs that a likelihood has no maximum: a direction that fits some row better, and none worse.
 
-The quick proofs come first. The linear program decides what they leave open.
+The quick proofs come first. The linear program decides what they leave open. Each proof also says which classes it
+rules out for which rows: along its direction, their probabilities go to 0.
 """
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,30 +14,47 @@ from oddsmith.stats.design import Block, Design, probe_rows
 from oddsmith.stats.objective import Objective
 
 TIE = 1e-9
+CLEAR_MARGIN = 1e-7
 MAX_ROUNDS = 200
 
 
-def has_one_sided_level(codes: Integers, labels: Integers, classes: int) -> bool:
-    """Whether some level, which may be the code -1, is never seen with one of the classes."""
-    cells = (codes.astype(np.intp) + 1) * classes + labels
-    counts = np.bincount(cells, minlength=(int(codes.max()) + 2) * classes).reshape(-1, classes)
-    return bool((counts.any(axis=1) & ~counts.all(axis=1)).any())
+class Direction(NamedTuple):
+    sizes: Floats
+    """For each parameter, in the typical units of its column."""
+    ruled_out: Flags
+    """Classes by rows."""
 
 
-def separating_columns(design: Design, labels: Integers, classes: int) -> Flags:
-    """The dense columns on which, alone, one class lies wholly to one side of all the others."""
-    found = np.zeros(design.width, bool)
+def ruled_out_by_level(codes: Integers, labels: Integers, classes: int) -> Flags | None:
+    """Classes by rows: those never seen with the row's level, which may be the code -1. None if there are none."""
+    levels = codes.astype(np.intp) + 1
+    counts = np.bincount(levels * classes + labels, minlength=(int(codes.max()) + 2) * classes).reshape(-1, classes)
+    unseen = (counts == 0) & counts.any(axis=1, keepdims=True)
+    return unseen.T.take(levels, axis=1) if unseen.any() else None
+
+
+def ruled_out_by_columns(design: Design, labels: Integers, classes: int) -> Iterator[tuple[int, Flags]]:
+    """Each column of the design on which, alone, one class lies wholly to one side of all the others."""
     probed = labels[probe_rows(design.rows)]
     for label in range(classes if classes > 2 else 1):
         suspects = np.flatnonzero(_splits(design.probe, probed == label))
-        if len(suspects):
-            # A rare class is in no probe, so look at some of its own rows before reading whole columns.
-            inside = labels == label
-            rows = np.concatenate([np.flatnonzero(side)[:500] for side in (inside, ~inside)])
-            for column in suspects:
-                values = design.dense[column]
-                found[1 + column] |= _splits(values[rows], inside[rows]) and _splits(values, inside)
-    return found
+        if not len(suspects):
+            continue
+        # A rare class is in no probe, so look at some of its own rows before reading whole columns.
+        inside = labels == label
+        rows = np.concatenate([np.flatnonzero(side)[:500] for side in (inside, ~inside)])
+        for column in suspects.tolist():
+            values = design.dense[column]
+            if _splits(values[rows], inside[rows]) and _splits(values, inside):
+                yield 1 + column, _beyond_the_boundary(values, inside, label, classes)
+
+
+def _beyond_the_boundary(values: Floats, inside: Flags, label: int, classes: int) -> Flags:
+    ours = values[inside]
+    theirs = values[~inside]
+    ruled_out = np.tile((values < theirs.min()) | (values > theirs.max()), (classes, 1))
+    ruled_out[label] = (values < ours.min()) | (values > ours.max())
+    return ruled_out
 
 
 def _splits(values: Floats, inside: Flags) -> Flags:
@@ -43,7 +64,7 @@ def _splits(values: Floats, inside: Flags) -> Flags:
     return (ours.max(axis=-1) <= theirs.min(axis=-1)) | (theirs.max(axis=-1) <= ours.min(axis=-1))
 
 
-def separating_direction(objective: Objective, beta: Floats) -> Floats | None:
+def separating_direction(objective: Objective, beta: Floats) -> Direction | None:
     """A separating direction with few columns in it, or None if there is none. `beta` is where the solver got to.
 
     Each row and rival class is a constraint. The program starts from the few that `beta` finds hardest, and takes in
@@ -52,11 +73,11 @@ def separating_direction(objective: Objective, beta: Floats) -> Floats | None:
     from scipy.optimize import linprog  # slow to import, and rarely needed
 
     size, batch = objective.size, 2 * objective.size + 50
-    margins = _margins(objective, beta)
-    margins[objective.labels, np.arange(objective.design.rows)] = np.inf
-    chosen = np.argsort(np.abs(margins), axis=None)[: min(batch, margins.size - objective.design.rows)]
+    rivals = objective.rivals()
+    hardness = np.where(rivals, np.abs(margins_along(objective, beta)), np.inf)
+    chosen = np.argsort(hardness, axis=None)[: min(batch, np.count_nonzero(rivals))]
     units = _typical_sizes(_constraints(objective, chosen))
-    total = _sum_of_constraints(objective) / units
+    total = _sum_of_constraints(objective, rivals) / units
     if not total.any():
         return None
     total /= np.abs(total).max()
@@ -74,15 +95,15 @@ def separating_direction(objective: Objective, beta: Floats) -> Floats | None:
         if program.x is None:
             return None
         scaled = program.x[:size] - program.x[size:]
-        margins = _margins(objective, scaled / units).ravel()
-        broken = np.setdiff1d(np.flatnonzero(margins < -TIE * np.abs(scaled).max()), chosen)
+        margins = margins_along(objective, scaled / units) * rivals / np.abs(scaled).max()
+        broken = np.setdiff1d(np.flatnonzero(margins < -TIE), chosen)
         if not len(broken):
-            return scaled
-        chosen = np.append(chosen, broken[np.argsort(margins[broken])[:batch]])
+            return Direction(scaled, margins > CLEAR_MARGIN)
+        chosen = np.append(chosen, broken[np.argsort(margins.take(broken))[:batch]])
     return None
 
 
-def _margins(objective: Objective, direction: Floats) -> Floats:
+def margins_along(objective: Objective, direction: Floats) -> Floats:
     """Classes by rows: how far the direction puts each row's own class ahead of that class."""
     design = objective.design
     scores = np.vstack([np.zeros(design.rows), design.linear(direction.reshape(-1, design.width))])
@@ -98,11 +119,13 @@ def _constraints(objective: Objective, chosen: Indices) -> Floats:
     return (signs[:, :, None] * matrix[:, None, :]).reshape(len(rows), -1)
 
 
-def _sum_of_constraints(objective: Objective) -> Floats:
-    classes = np.arange(1, objective.likelihood.equations + 1)[:, None]
+def _sum_of_constraints(objective: Objective, rivals: Flags) -> Floats:
+    classes = np.arange(1, objective.likelihood.classes)[:, None]
 
     def visit(block: Block) -> list[Floats]:
-        return [block.transposed((objective.labels[block.rows] == classes) * (len(classes) + 1.0) - 1).ravel()]
+        own = objective.labels[block.rows] == classes
+        counts = own * rivals[:, block.rows].sum(axis=0, dtype=np.float64) - rivals[1:, block.rows]
+        return [block.transposed(counts).ravel()]
 
     return objective.design.sweep(visit, len(classes))[0]
 

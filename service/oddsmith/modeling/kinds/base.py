@@ -98,11 +98,13 @@ class Fit:
     """The columns that the scorer reads."""
     scorer: Scorer
     describe: Callable[[], dict[str, Any]]
-    """The summary's fields that this kind fills. Folds never call it."""
+    """The summary's fields that this kind fills, with any `warnings` about those figures. Folds never call it."""
     warnings: list[Notice] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)
     class_prior: Floats | None = None
     """The class shares that the probabilities assume, where those are not the examples' own."""
+    with_intervals: Callable[[], Scorer] | None = None
+    """The scorer to store, where `scorer` lacks what only intervals need. Folds never call it either."""
 
 
 class HeldOut(NamedTuple):

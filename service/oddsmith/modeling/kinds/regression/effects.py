@@ -6,35 +6,43 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.modeling.encodings import NumberEncoding
-from oddsmith.modeling.kinds.regression.estimation import Estimated
-from oddsmith.stats.arrays import Floats, Indices
+from oddsmith.modeling.kinds.regression.estimated import Estimated
+from oddsmith.modeling.terms import Terms
+from oddsmith.stats.arrays import Flags, Floats, Indices
+from oddsmith.stats.likelihoods import Likelihood
 from oddsmith.stats.threads import in_threads
 
 BLOCK_CELLS = 400_000
 
 
-def marginal_effects(estimated: Estimated) -> tuple[list[str], Floats, Floats]:
-    """Names, then effects and standard errors as classes by names.
+class MarginalEffects(NamedTuple):
+    names: list[str]
+    behind: Flags
+    """Names by the columns of the design: the terms through which each effect works."""
+    effects: Floats
+    """Classes by names, as are `errors`."""
+    errors: Floats
+
+
+def marginal_effects(estimated: Estimated, likelihood: Likelihood) -> MarginalEffects:
+    """One for each number, and for each level but the reference.
 
     A number's effect is the mean derivative of the probability, over the rows that have the number. A level's is
     the mean change in probability from giving every row the reference to giving every row that level.
     """
     terms, columns = estimated.terms, estimated.examples.columns
     features = sorted({feature for effect in terms.present_effects() for feature in effect})
-    names = []
-    for feature in features:
-        encoding = terms.blueprint.encodings[feature]
-        names += (
-            encoding.names(terms.features[feature]) if encoding.type == "category" else [terms.features[feature].name]
-        )
+    named = [each for feature in features for each in _named_effects(terms, feature)]
+    names = [name for name, _ in named]
+    behind = np.array([columns for _, columns in named], bool)
     if not names:
-        return [], np.zeros((0, 0)), np.zeros((0, 0))
+        return MarginalEffects([], behind, np.zeros((0, 0)), np.zeros((0, 0)))
 
     size = max(64, BLOCK_CELLS // (terms.design.width + len(estimated.coefficients) ** 2))
     blocks = [slice(start, min(start + size, columns.rows)) for start in range(0, columns.rows, size)]
 
     def sums(block: slice) -> Floats:
-        rows = _Block(estimated, block)
+        rows = _Block(estimated, likelihood, block)
         return np.stack([effect for feature in features for effect in rows.summed_effects(feature)], axis=1)
 
     summed = sum(in_threads(sums, blocks))
@@ -42,9 +50,21 @@ def marginal_effects(estimated: Estimated) -> tuple[list[str], Floats, Floats]:
     averages = summed[:, :, 1:] / summed[:, :, :1]
     effects, gradients = averages[:, :, 0], averages[:, :, 1:]
     if estimated.covariance is None:
-        return names, effects, np.full_like(effects, np.nan)
+        return MarginalEffects(names, behind, effects, np.full_like(effects, np.nan))
     sizes = np.abs(gradients).max(axis=2, keepdims=True)  # so that squares do not overflow in odd units
-    return names, effects, np.sqrt(estimated.covariance.of(gradients / sizes)) * sizes[:, :, 0]
+    errors = np.sqrt(estimated.covariance.of(gradients / sizes)) * sizes[:, :, 0]
+    return MarginalEffects(names, behind, effects, errors)
+
+
+def _named_effects(terms: Terms, feature: int) -> Iterator[tuple[str, Flags]]:
+    blueprint, encoding = terms.blueprint, terms.blueprint.encodings[feature]
+    joint = terms.columns_of(effect for effect in blueprint.interactions if feature in effect)
+    positions = np.append(-1, terms.order - blueprint.effects[feature,].start)
+    if isinstance(encoding, NumberEncoding):
+        yield terms.features[feature].name, joint | ((positions >= 0) & (positions < encoding.curves))
+        return
+    for level, name in enumerate(encoding.names(terms.features[feature])):
+        yield name, joint | (positions == level)
 
 
 class _Change(NamedTuple):
@@ -56,10 +76,10 @@ class _Change(NamedTuple):
 class _Block:
     """Each effect is given as classes by (total weight, summed effect, then its gradient by the parameters)."""
 
-    def __init__(self, estimated: Estimated, block: slice) -> None:
+    def __init__(self, estimated: Estimated, likelihood: Likelihood, block: slice) -> None:
         examples = estimated.examples
         self._terms, self._coefficients = estimated.terms, estimated.coefficients
-        self._likelihood = estimated.objective.likelihood
+        self._likelihood = likelihood
         self._rows = examples.columns.block(block.start, block.stop)
         self._design = self._terms.design.block(block)
         self._columns = np.zeros(len(self._terms.blueprint.means), np.intp)

@@ -1,72 +1,34 @@
 """From terms and a penalty to coefficients: which fit to run, and what to say when there is none."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from oddsmith.errors import InvalidInput, Place, invalid_option
 from oddsmith.modeling.examples import Examples
+from oddsmith.modeling.kinds.regression.estimated import Estimated, Runaway
 from oddsmith.modeling.kinds.regression.penalties import Firth, NormalPrior, PenaltyOption, Shrinkage
+from oddsmith.modeling.kinds.regression.separation import (
+    Cause,
+    held_in_part,
+    held_whole,
+    plain_separation,
+    refusal,
+    separated_by,
+)
 from oddsmith.modeling.kinds.regression.tuning import tune
-from oddsmith.modeling.results import Tuning
+from oddsmith.modeling.kinds.regression.weak_prior import WEAK_PRIOR, weak_prior
 from oddsmith.modeling.terms import Terms
-from oddsmith.schemas import Notice, listed
-from oddsmith.stats.arrays import Flags, Floats
+from oddsmith.schemas import listed
+from oddsmith.stats.arrays import Flags
 from oddsmith.stats.collinearity import Basis, cancelling_columns, varying_columns
-from oddsmith.stats.curvature import Covariance
 from oddsmith.stats.firth import firth
-from oddsmith.stats.inference import sandwich
 from oddsmith.stats.likelihoods import Binary
-from oddsmith.stats.newton import Solution
-from oddsmith.stats.objective import Objective, Penalty
+from oddsmith.stats.limit import LimitingFit, hold, limiting_fit
+from oddsmith.stats.objective import Objective
+from oddsmith.stats.priors import penalized, times_precision, under_normal_prior
 from oddsmith.stats.regression import Separated, Solver, identify, maximum_likelihood, penalized_optimum
-from oddsmith.stats.separation import has_one_sided_level, separating_columns
-from oddsmith.stats.wide import under_penalty
-
-
-@dataclass(frozen=True)
-class Estimated:
-    examples: Examples
-    terms: Terms
-    """Those that were estimated."""
-    objective: Objective
-    """In the coordinates of `basis`, as is the solution."""
-    basis: Basis
-    solution: Solution
-    penalty: PenaltyOption
-    tuning: Tuning | None = None
-    warning: Notice | None = None
-
-    @cached_property
-    def coefficients(self) -> Floats:
-        """Equations by the columns of the terms' design."""
-        return self.basis.coefficients(self.solution.beta).reshape(-1, self.terms.design.width)
-
-    @property
-    def standard_errors(self) -> Literal["model", "robust", "cluster"]:
-        if self.penalty != "none":
-            return "model"
-        return self.examples.recipe.standard_errors if self.examples.clusters is None else "cluster"
-
-    @cached_property
-    def solver_covariance(self) -> Covariance | None:
-        """None under shrinkage, whose bias would make standard errors mislead."""
-        if isinstance(self.penalty, Shrinkage):
-            return None
-        covariance = self.solution.curvature.inverse
-        if self.standard_errors == "model":
-            return covariance
-        return sandwich(self.objective, self.solution.beta, covariance, self.examples.clusters)
-
-    @cached_property
-    def covariance(self) -> Covariance | None:
-        return self.solver_covariance and self.basis.covariance(self.solver_covariance)
-
-    @property
-    def has_p_values(self) -> bool:
-        return self.penalty == "none" or isinstance(self.penalty, Firth)
 
 
 @dataclass(frozen=True)
@@ -109,40 +71,68 @@ class Problem:
         return estimated
 
     def _by_likelihood(self, fall_back: bool) -> Estimated:
-        problem = self.select(varying_columns(self.terms.design))
-        design = problem.terms.design
-        if design.width > (rows := max(design.rows, design.total_weight)):
-            columns = [feature.name for feature in self.terms.features]
-            cause = f"There are more terms ({design.width}) than rows ({rows:g})"
-        else:
-            objective, basis = identify(problem.objective, problem.terms.order)
-            problem = problem.select(basis.keep)
-            columns = self._plainly_separating(problem.terms)
-            if not columns:
-                try:
-                    solution = maximum_likelihood(objective, self.solver)
-                    return Estimated(self.examples, problem.terms, objective, basis, solution, "none")
-                except Separated as separated:
-                    columns = problem.terms.features_of(separated.columns)
-            cause = f"The classes are separated by {listed(columns)}: some rows can be predicted without error"
+        kept = varying_columns(self.terms.design)
+        varying = self.select(kept)
+        if cause := self._more_terms_than_rows(varying):
+            if not fall_back:
+                raise refusal(cause)
+            return self._under_weak_prior(kept, cause)
 
-        cause += ", so maximum likelihood has no finite estimate."
+        objective, basis = identify(varying.objective, varying.terms.order)
+        terms = varying.select(basis.keep).terms
+        kept[kept] = basis.keep
+        columns, ruled_out = plain_separation(self.examples, terms, self.objective.labels)
+        if ruled_out is None:
+            try:
+                solution = maximum_likelihood(objective, self.solver)
+                return Estimated(self.examples, terms, objective, basis, solution, "none", solution.loss)
+            except Separated as separated:
+                columns = terms.features_of(separated.columns)
+                ruled_out = separated.ruled_out
+        cause = separated_by(columns)
         if not fall_back:
-            remedy = "Use the penalty `auto`, `firth` or `l2`, pool rare levels with `min_count`, or leave columns out."
-            raise InvalidInput("separation", f"{cause} {remedy}", (Place(column=name) for name in columns))
-        remedy = "This is the posterior mode under a weak normal prior, which has no p-values."
-        warning = Notice(code="separation", message=f"{cause} {remedy}", columns=columns)
-        return replace(problem._under_prior(NormalPrior()), warning=warning)
+            raise refusal(cause)
 
-    def _plainly_separating(self, terms: Terms) -> list[str]:
-        """The columns that separate the classes on their own."""
-        labels, classes = self.objective.labels, len(self.examples.classes)
-        found = set(terms.features_of(separating_columns(terms.design, labels, classes)))
-        candidates = set(self.terms.features_of(np.ones(self.terms.design.width, bool)))
-        for feature, values in zip(terms.features, self.examples.columns.values, strict=True):
-            if feature.levels and feature.name in candidates and has_one_sided_level(values, labels, classes):
-                found.add(feature.name)
-        return [feature.name for feature in terms.features if feature.name in found]
+        limit = limiting_fit(objective, ruled_out)
+        if limit is None:
+            return replace(self._under_weak_prior(kept, cause), least_loss=0.0)
+        if limit.solution.converged and len(limit.free.parameters):
+            in_part = self._held_in_part(limit, terms, basis, kept, cause)
+            if in_part.solution.converged:
+                return in_part
+        # The proof was at the edge of the arithmetic, so the limit is not known.
+        return self._under_weak_prior(kept, cause)
+
+    def _more_terms_than_rows(self, varying: "Problem") -> Cause | None:
+        design = varying.terms.design
+        rows = max(design.rows, design.total_weight)
+        if self.terms.blueprint.interactions:
+            # How many of an interaction's terms are empty depends on the reference levels, and the rank does not.
+            width = self.terms.design.width
+            is_wide = width > rows and identify(varying.objective, varying.terms.order)[1].keep.sum() >= rows
+        else:
+            width = design.width
+            is_wide = width > rows
+        columns = [feature.name for feature in self.terms.features]
+        return Cause(f"There are more terms ({width}) than rows ({rows:g})", columns) if is_wide else None
+
+    def _held_in_part(self, limit: LimitingFit, terms: Terms, basis: Basis, kept: Flags, cause: Cause) -> Estimated:
+        root = weak_prior(self.terms, kept, self.examples.columns.values)
+        directions = basis.coefficients(limit.free.vectors)
+        with_estimate = np.column_stack([basis.coefficients(limit.solution.beta), directions])
+        pulls = times_precision(root, len(self.examples.classes), with_estimate)
+        products = np.asarray(csr_array(directions.T) @ pulls)
+        solution, precision = hold(limit, prior_gradient=products[:, 0], prior_hessian=products[:, 1:])
+        runaway = Runaway(directions, limit.free.parameters, precision)
+        warning = held_in_part(cause, terms, runaway.parameters)
+        estimated = Estimated(self.examples, terms, limit.limit, basis, solution, "auto", solution.loss)
+        return replace(estimated, separation=warning, runaway=runaway)
+
+    def _under_weak_prior(self, kept: Flags, cause: Cause) -> Estimated:
+        problem = self.select(kept)
+        root = weak_prior(self.terms, kept, self.examples.columns.values)
+        estimated = problem._optimum(WEAK_PRIOR, *under_normal_prior(problem.objective, root))
+        return replace(estimated, separation=held_whole(cause))
 
     def _by_firth(self, penalty: Firth) -> Estimated:
         likelihood = self.objective.likelihood
@@ -154,15 +144,14 @@ class Problem:
         return Estimated(self.examples, self.terms.select(basis.keep), objective, basis, solution, penalty)
 
     def _under_prior(self, prior: NormalPrior) -> Estimated:
-        return self._penalized(prior, prior.penalty(self.terms, self.objective.likelihood.equations))
+        return self._optimum(prior, *under_normal_prior(self.objective, prior.root(self.terms)))
 
     def _shrunk(self, shrinkage: Shrinkage) -> Estimated:
-        unit = shrinkage.unit(self.terms, self.objective.likelihood.equations)
+        unit = shrinkage.unit(self.terms)
         if shrinkage.strength != "cv":
-            return self._penalized(shrinkage, unit.times(shrinkage.strength))
-        tuning = tune(under_penalty(self.objective, unit)[0], self.examples, shrinkage.folds, self.seed)
+            return self._optimum(shrinkage, *penalized(self.objective, unit.times(shrinkage.strength)))
+        tuning = tune(penalized(self.objective, unit)[0], self.examples, shrinkage.folds, self.seed)
         return replace(self._shrunk(shrinkage.model_copy(update={"strength": tuning.strength})), tuning=tuning)
 
-    def _penalized(self, option: PenaltyOption, penalty: Penalty) -> Estimated:
-        objective, basis = under_penalty(self.objective, penalty)
+    def _optimum(self, option: PenaltyOption, objective: Objective, basis: Basis) -> Estimated:
         return Estimated(self.examples, self.terms, objective, basis, penalized_optimum(objective, self.solver), option)

@@ -6,15 +6,16 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from oddsmith.errors import invalid_option
+from oddsmith.errors import InvalidInput, invalid_option
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.faults import collinear_warnings
 from oddsmith.modeling.kinds.base import Estimator, Fit, HeldOut, Scorer
-from oddsmith.modeling.kinds.regression.estimation import Estimated, Problem
+from oddsmith.modeling.kinds.regression.estimated import Estimated
+from oddsmith.modeling.kinds.regression.estimation import Problem
 from oddsmith.modeling.kinds.regression.findings import describe
-from oddsmith.modeling.kinds.regression.freezing import Frozen, freeze
+from oddsmith.modeling.kinds.regression.freezing import Frozen
 from oddsmith.modeling.kinds.regression.penalties import Firth, NormalPrior, PenaltyOption
-from oddsmith.modeling.kinds.regression.scorers import BinaryScorer, PosteriorScorer, SoftmaxScorer
+from oddsmith.modeling.kinds.regression.scorers import BinaryScorer, PosteriorScorer, RegressionScorer, SoftmaxScorer
 from oddsmith.modeling.kinds.regression.submodels import select
 from oddsmith.modeling.terms import dropped_terms, learn_terms
 from oddsmith.schemas import Label, Notice, omitted
@@ -52,7 +53,8 @@ class Regression(Estimator):
     def _likelihood(self, examples: Examples) -> Likelihood: ...
 
     @abstractmethod
-    def _scorer(self, frozen: Frozen, examples: Examples) -> Scorer: ...
+    def _scorer(self, frozen: Frozen, examples: Examples) -> RegressionScorer:
+        """It may leave out the uncertainty, where probabilities do not need it."""
 
     def _equations(self, examples: Examples) -> list[Label | None]:
         return [None]
@@ -75,16 +77,23 @@ class Regression(Estimator):
             if examples.recipe.select:
                 problem, selection = select(offered, examples.recipe.select)
             estimated = problem.estimate(self._penalty())
-            frozen = freeze(estimated)
+            frozen = Frozen(estimated)
+            scorer = self._scorer(frozen, examples)
             dropped = dropped_terms(offered.terms, problem.terms, estimated.terms)
 
         def findings() -> dict[str, Any]:
             with np.errstate(all="ignore"):
-                found = describe(problem, estimated, self._equations(examples), self._included(estimated))
+                equations = self._equations(examples)
+                found = describe(problem, estimated, self._penalty(), equations, self._included(estimated))
             return found | {"selection": selection}
 
-        scorer, warnings = self._scorer(frozen, examples), _warnings(estimated, dropped)
-        return Fit(self._as_fitted(estimated), frozen.features, scorer, findings, warnings, dropped)
+        def with_intervals() -> Scorer:
+            with np.errstate(all="ignore"):
+                return scorer.model_copy(update={"uncertainty": frozen.uncertainty()})
+
+        warnings = _warnings(estimated, dropped)
+        fitted = self._as_fitted(estimated)
+        return Fit(fitted, frozen.features, scorer, findings, warnings, dropped, with_intervals=with_intervals)
 
     def hold_out(self, examples: Examples, folds: Integers) -> HeldOut | None:
         """Maximum likelihood depends on the terms' span alone, so all folds can share one design."""
@@ -94,12 +103,14 @@ class Regression(Estimator):
             problem = self._problem(examples)
             if problem.terms.blueprint.span_depends_on_rows:
                 return None
-            estimated = problem.estimate("auto")
-            if estimated.penalty != "none":
+            try:
+                estimated = problem.estimate("none")
+            except InvalidInput:  # each fold's own fit will hold its separation, or say what is wrong
                 return None
             predictors, done = held_out_predictors(estimated.objective, estimated.solution, folds)
         log_probabilities = problem.objective.likelihood.log_probabilities(predictors)
-        return HeldOut(log_probabilities.take(self._class_order(examples), axis=1), done)
+        warnings = collinear_warnings(dropped_terms(problem.terms, problem.terms, estimated.terms))
+        return HeldOut(log_probabilities.take(self._class_order(examples), axis=1), done, warnings)
 
     def _problem(self, examples: Examples) -> Problem:
         likelihood = self._likelihood(examples)
@@ -131,7 +142,7 @@ class Regression(Estimator):
 
 class PenalizedRegression(Regression):
     penalty: PenaltyOption = "auto"
-    """`auto` is maximum likelihood where that exists, and otherwise a weak normal prior."""
+    """`auto` is maximum likelihood where that exists, and a weak normal prior for the terms where it does not."""
 
     def _penalty(self) -> PenaltyOption:
         return self.penalty
@@ -143,9 +154,9 @@ class BinaryRegression(PenalizedRegression):
     def _likelihood(self, examples: Examples) -> Likelihood:
         return Binary(LINKS[self.link])
 
-    def _scorer(self, frozen: Frozen, examples: Examples) -> Scorer:
+    def _scorer(self, frozen: Frozen, examples: Examples) -> RegressionScorer:
         positive: Literal[0, 1] = 1 if examples.positive else 0
-        return BinaryScorer(score=frozen.score, uncertainty=frozen.uncertainty, link=self.link, positive=positive)
+        return BinaryScorer(score=frozen.score, uncertainty=None, link=self.link, positive=positive)
 
 
 class Logistic(BinaryRegression):
@@ -178,8 +189,8 @@ class Softmax(PenalizedRegression):
     def _likelihood(self, examples: Examples) -> Likelihood:
         return Multinomial(len(examples.classes) - 1)
 
-    def _scorer(self, frozen: Frozen, examples: Examples) -> Scorer:
-        return SoftmaxScorer(score=frozen.score, uncertainty=frozen.uncertainty)
+    def _scorer(self, frozen: Frozen, examples: Examples) -> RegressionScorer:
+        return SoftmaxScorer(score=frozen.score, uncertainty=None)
 
     def _equations(self, examples: Examples) -> list[Label | None]:
         return list(examples.classes[1:])
@@ -200,10 +211,11 @@ class BayesianLogistic(Regression):
     def _likelihood(self, examples: Examples) -> Likelihood:
         return Binary(LINKS["logit"])
 
-    def _scorer(self, frozen: Frozen, examples: Examples) -> Scorer:
-        assert frozen.uncertainty is not None
+    def _scorer(self, frozen: Frozen, examples: Examples) -> RegressionScorer:
+        uncertainty = frozen.uncertainty()
+        assert uncertainty is not None
         positive: Literal[0, 1] = 1 if examples.positive else 0
-        return PosteriorScorer(score=frozen.score, uncertainty=frozen.uncertainty, positive=positive)
+        return PosteriorScorer(score=frozen.score, uncertainty=uncertainty, positive=positive)
 
     def _as_fitted(self, estimated: Estimated) -> Regression:
         return self
@@ -224,10 +236,7 @@ def _needing_likelihood(examples: Examples) -> list[str]:
 
 
 def _warnings(estimated: Estimated, dropped: list[Dropped]) -> list[Notice]:
-    warnings = [estimated.warning] if estimated.warning else []
-    if estimated.warning and set(_needing_likelihood(estimated.examples)) - {"select"}:
-        message = "Robust standard errors and likelihood-ratio tests need maximum likelihood, so they are left out."
-        warnings.append(Notice(code="inference_unavailable", message=message))
+    warnings = [estimated.separation] if estimated.separation else []
     warnings += collinear_warnings(dropped)
     if estimated.examples.recipe.select:
         message = "The columns were chosen on these rows, so p-values, intervals and fit statistics are optimistic."

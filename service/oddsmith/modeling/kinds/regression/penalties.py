@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, Discriminator, Field, Tag
+from scipy.sparse import csc_array
 
 from oddsmith.modeling.terms import Terms
 from oddsmith.schemas import Options, omitted
@@ -24,10 +25,10 @@ class Shrinkage(Options):
     folds: int = omitted(5, ge=2, le=20)
     """For `cv`."""
 
-    def unit(self, terms: Terms, equations: int) -> Penalty:
-        """The penalty at strength 1."""
+    def unit(self, terms: Terms) -> Penalty:
+        """One equation's penalty at strength 1."""
         lasso = {"l1": 1.0, "l2": 0.0, "elastic_net": self.l1_ratio}[self.kind]
-        deviations = np.tile(np.append(0, terms.design.deviations[1:]), equations)
+        deviations = np.append(0, terms.design.deviations[1:])
         return Penalty((1 - lasso) * deviations**2, lasso * deviations)
 
 
@@ -38,11 +39,12 @@ class NormalPrior(Options):
     sd: float = Field(2.5, ge=1e-6, le=1e6)
     """For each indicator, and for each standard deviation of a numeric term."""
 
-    def penalty(self, terms: Terms, equations: int) -> Penalty:
+    def root(self, terms: Terms) -> csc_array:
+        """Of the prior's covariance, over the columns of the design."""
         # The design standardises indicators too, when they are dense.
         deviations = self.sd * np.where(terms.indicators, terms.scales, 1)
-        ridge = np.tile(np.append(0, deviations**-2.0), equations)
-        return Penalty(ridge, np.zeros(len(ridge)))
+        slopes = np.arange(len(deviations) + 1)
+        return csc_array((deviations, slopes[1:], slopes), (len(slopes), len(deviations)))
 
 
 class Firth(Options):

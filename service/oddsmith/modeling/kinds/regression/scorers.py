@@ -8,7 +8,8 @@ from pydantic import Field
 from scipy import special
 
 from oddsmith.modeling.blueprint import Blueprint
-from oddsmith.modeling.kinds.base import Contributions, Scorer
+from oddsmith.modeling.kinds.base import Contributions, Reported, Scorer
+from oddsmith.modeling.kinds.regression.agreement import check_coefficients
 from oddsmith.modeling.linear import LinearScore
 from oddsmith.modeling.stored import Array, PackedMatrix, Stored, require
 from oddsmith.stats.arrays import Z_95, Floats
@@ -29,6 +30,8 @@ class Uncertainty(Stored):
     """The square roots of the diagonal part."""
     root: PackedMatrix
     subtracted: int = Field(0, ge=0)
+    shared: Array | None = Field(None, exclude_if=lambda value: value is None)
+    """The square roots of the part that all equations have in common."""
 
     def of_scores(self, blueprint: Blueprint, rows: Rows) -> Floats:
         """Rows by equations by equations."""
@@ -36,7 +39,26 @@ class Uncertainty(Stored):
         terms[:, 0, 1:] = blueprint.matrix(rows) + self.shift
         spread, own = np.matvec(self._roots, terms), terms * self.deviations.reshape(-1, terms.shape[2])
         signed = Covariance(self.deviations, self.root, self.subtracted).signed(spread)
-        return np.vecdot(signed[:, :, None], spread[:, None]) + np.vecdot(own, own)[:, None] * np.eye(own.shape[1])
+        variances = np.vecdot(own, own)[:, None] * np.eye(own.shape[1])
+        covariances = np.vecdot(signed[:, :, None], spread[:, None]) + variances
+        if self.shared is not None:
+            common = terms * self.shared
+            covariances += np.vecdot(common, common)[:, None]
+        return covariances
+
+    def errors(self, means: Floats) -> Floats:
+        """Equations by the intercept and the terms: the standard errors that a summary reports."""
+        width = 1 + len(means)
+        origin = np.append(1, self.shift - means)
+        roots = self.root.reshape(-1, width, self.root.shape[1]).copy()
+        roots[:, 0] = origin @ roots
+        own = np.hypot(self.deviations.reshape(-1, width), 0 if self.shared is None else self.shared)
+        own[:, 0] = np.hypot.reduce(own * origin, axis=1)
+        # Squares are taken in each term's own units, in which they cannot overflow.
+        units = np.maximum(np.maximum(np.abs(roots).max(axis=2), np.abs(own)), np.finfo(np.float64).tiny)
+        roots /= units[:, :, None]
+        signed = Covariance(self.deviations, self.root, self.subtracted).signed(roots)
+        return units * np.sqrt(np.maximum(np.vecdot(signed, roots) + (own / units) ** 2, 0))
 
     @cached_property
     def _roots(self) -> Floats:
@@ -62,6 +84,12 @@ class RegressionScorer(Scorer):
             size = equations * (terms + 1)
             require(spread.shift.shape == (terms,) and spread.deviations.shape == (size,), "bad covariance")
             require(spread.root.ndim == 2 and len(spread.root) == size <= spread.root.size, "bad covariance")
+            require(spread.shared is None or spread.shared.shape == (terms + 1,), "bad covariance")
+
+    def check_summary(self, reported: Reported) -> None:
+        with np.errstate(all="ignore"):
+            errors = None if self.uncertainty is None else self.uncertainty.errors(self.score.blueprint.means)
+            check_coefficients(reported, self.score, errors)
 
     def _additive(self, rows: Rows) -> Contributions:
         """With the first class's score at 0."""
@@ -97,6 +125,15 @@ class BinaryScorer(RegressionScorer):
         require(classes == 2, "a binary model has two classes")
         super().check(inputs, classes)
 
+    def check_summary(self, reported: Reported) -> None:
+        require(reported.kind == self._kind, "the kind of model is another")
+        require(reported.positive == self.positive, "the positive class is another")
+        super().check_summary(reported)
+
+    @property
+    def _kind(self) -> str:
+        return "logistic" if self.link == "logit" else self.link
+
     def _negative_and_positive(self, rows: Rows) -> Floats:
         return LINKS[self.link].log_probabilities(self.score(rows))
 
@@ -119,6 +156,10 @@ class PosteriorScorer(BinaryScorer):
     def contributions(self, rows: Rows) -> Contributions:
         return Scorer.contributions(self, rows)
 
+    @property
+    def _kind(self) -> str:
+        return "bayesian_logistic"
+
     def _negative_and_positive(self, rows: Rows) -> Floats:
         return averaged_log_probabilities(self.score(rows)[:, 0], self._deviation(rows)[:, 0])
 
@@ -129,6 +170,10 @@ class SoftmaxScorer(RegressionScorer):
     @cached_property
     def _likelihood(self) -> Multinomial:
         return Multinomial(len(self.score.intercepts))
+
+    def check_summary(self, reported: Reported) -> None:
+        require(reported.kind == "softmax", "the kind of model is another")
+        super().check_summary(reported)
 
     def log_probabilities(self, rows: Rows) -> Floats:
         return self._likelihood.log_probabilities(self.score(rows))

@@ -2,16 +2,28 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from math import log
+from typing import NamedTuple
+
+import numpy as np
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.modeling.blueprint import Effect
-from oddsmith.modeling.kinds.regression.estimation import Estimated, Problem
-from oddsmith.modeling.recipe import Criterion, Select
+from oddsmith.modeling.kinds.regression.estimated import Estimated
+from oddsmith.modeling.kinds.regression.estimation import Problem
+from oddsmith.modeling.kinds.regression.sampling_design import (
+    criterion_costs,
+    effective_parameters,
+    independent_units,
+)
+from oddsmith.modeling.kinds.regression.separation import plain_separation
+from oddsmith.modeling.recipe import Select
 from oddsmith.modeling.results import Selection, SelectionStep
 from oddsmith.stats.arrays import Flags, Floats
 from oddsmith.stats.curvature import Curvature
-from oddsmith.stats.regression import identify, least_loss
+from oddsmith.stats.limit import limiting_fit
+from oddsmith.stats.newton import Solution, minimize, newton
+from oddsmith.stats.objective import Objective
+from oddsmith.stats.regression import identify
 
 MAX_SUBSET_EFFECTS = 12
 TIE = 1e-6
@@ -19,15 +31,18 @@ TIE = 1e-6
 Effects = frozenset[Effect]
 
 
-def criterion_costs(rows: float) -> dict[Criterion, float]:
-    """What each criterion adds to twice the loss for every parameter."""
-    return {"aic": 2, "kic": 3, "bic": log(rows)}
+class Submodel(NamedTuple):
+    loss: float
+    """Its infimum, which exists under separation too."""
+    parameters: int
+    effective_parameters: float
 
 
 class Submodels:
-    def __init__(self, problem: Problem, full: Estimated) -> None:
+    def __init__(self, problem: Problem, full: Estimated, *, for_criteria: bool = False) -> None:
         self._problem = problem
-        self._fitted: dict[Effects, tuple[float, int]] = {}
+        self._fitted: dict[Effects, Submodel] = {}
+        self._counts_design_effects = for_criteria and independent_units(problem.examples) is not None
         # Where the whole has a maximum and no redundant column, so has each part, and the whole says about where.
         self._has_maximum = full.penalty == "none"
         plain = self._has_maximum and full.objective.design is problem.objective.design
@@ -38,23 +53,32 @@ class Submodels:
         columns[0] = True
         return columns
 
-    def fit(self, effects: Effects) -> tuple[float, int]:
-        """The least loss, and the number of parameters."""
+    def fit(self, effects: Effects) -> Submodel:
         if effects not in self._fitted:
-            columns = self.columns(effects)
-            part = self._problem.select(columns)
-            objective = part.objective if self._full else identify(part.objective, part.terms.order)[0]
-            loss = least_loss(objective, self._start(columns), has_minimum=self._has_maximum)
-            self._fitted[effects] = loss, objective.size
+            objective, solution = self._maximize(self.columns(effects))
+            size: float = objective.size
+            if solution and self._counts_design_effects:
+                size = effective_parameters(self._problem.examples, objective, solution.beta)
+            self._fitted[effects] = Submodel(solution.loss if solution else 0.0, objective.size, size)
         return self._fitted[effects]
 
-    def _start(self, columns: Flags) -> tuple[Floats, Floats] | None:
-        if self._full is None:
-            return None
-        kept, beta = self._problem.objective.parameters(columns), self._full.beta
-        rows = self._full.curvature.matrix[kept]
+    def _maximize(self, columns: Flags) -> tuple[Objective, Solution | None]:
+        """There is no solution where every row is separated."""
+        part = self._problem.select(columns)
+        if self._full is not None:
+            return part.objective, minimize(part.objective, *self._start(self._full, columns), tolerance=1e-6)
+        objective, basis = identify(part.objective, part.terms.order)
+        if self._has_maximum:
+            return objective, newton(objective)
+        _, ruled_out = plain_separation(part.examples, part.select(basis.keep).terms, objective.labels)
+        limit = limiting_fit(objective, np.zeros_like(objective.rivals()) if ruled_out is None else ruled_out)
+        return (objective, None) if limit is None else (limit.limit, limit.solution)
+
+    def _start(self, full: Solution, columns: Flags) -> tuple[Floats, Floats]:
+        kept = self._problem.objective.parameters(columns)
+        rows = full.curvature.matrix[kept]
         hessian = rows[:, kept]
-        return beta[kept] + Curvature(hessian).solve(rows[:, ~kept] @ beta[~kept]), hessian
+        return full.beta[kept] + Curvature(hessian).solve(rows[:, ~kept] @ full.beta[~kept]), hessian
 
 
 def select(problem: Problem, options: Select) -> tuple[Problem, Selection]:
@@ -67,9 +91,9 @@ def select(problem: Problem, options: Select) -> tuple[Problem, Selection]:
 
 class _Search:
     def __init__(self, problem: Problem, options: Select) -> None:
-        self.submodels = Submodels(problem, problem.estimate("auto"))
+        self.submodels = Submodels(problem, problem.estimate("auto"), for_criteria=True)
         self._terms, self._direction = problem.terms, options.direction
-        self._cost = criterion_costs(problem.terms.design.total_weight)[options.criterion]
+        self._cost = criterion_costs(problem.examples)[options.criterion]
         self._effects = list(problem.terms.blueprint.effects)
         self._kept = frozenset(effect for effect in self._effects if self._terms.name(effect) in options.keep)
         self._optional = [effect for effect in self._effects if effect not in self._kept]
@@ -120,5 +144,5 @@ class _Search:
         return all(inside <= effects for effect, inside in self._inside.items() if effect in effects)
 
     def _value(self, effects: Effects) -> float:
-        loss, size = self.submodels.fit(effects)
-        return 2 * loss + self._cost * size
+        submodel = self.submodels.fit(effects)
+        return 2 * submodel.loss + self._cost * submodel.effective_parameters

@@ -1,0 +1,117 @@
+"""Warnings about a regression's estimates and tests. None of them concerns its predictions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from oddsmith.modeling.kinds.regression.coefficients import CoefficientTable
+from oddsmith.modeling.kinds.regression.complete_rows import imputed_features
+from oddsmith.modeling.kinds.regression.estimated import Estimated
+from oddsmith.modeling.kinds.regression.sampling_design import independent_units
+from oddsmith.modeling.kinds.regression.validity import Validity
+from oddsmith.schemas import Notice, label_text, listed
+from oddsmith.stats.arrays import class_totals
+from oddsmith.stats.inference import LEAST_WALD_DEGREES
+from oddsmith.stats.influence import moves_without, suspect_rows
+
+EVENTS_PER_TERM = 10
+
+
+def cautions(table: CoefficientTable, validity: Validity) -> Iterator[Notice]:
+    estimated = table.estimated
+    if estimated.standard_errors == "cluster":
+        yield from _few_clusters(estimated, validity)
+    if estimated.penalty in ("none", "auto") and estimated.terms.design.width > 1:
+        yield from _few_events(estimated)
+        yield from _influential_rows(table)
+
+
+def imputation(estimated: Estimated, complete: Estimated | None) -> Notice:
+    names = [estimated.terms.features[at].name for at in imputed_features(estimated)]
+    message = f"The gaps in {listed(names)} were imputed, which suits scoring but can bias tests and intervals. "
+    if complete is None:
+        message += (
+            "The rows with no gap are too few to check them by, so they are withheld and there is no `complete_rows`. "
+            "For inference, leave out the columns with the most gaps."
+        )
+    else:
+        message += (
+            f"Report `complete_rows`, the fit to the {complete.examples.columns.rows:,} rows with no gap. "
+            "The imputed fit keeps a term's test and interval only where the two agree."
+        )
+    return Notice(code="imputation", message=message, columns=names)
+
+
+def missing_tests(estimated: Estimated) -> Iterator[Notice]:
+    """Why separation leaves out some of the likelihood-ratio tests that were asked for."""
+    if estimated.least_loss is None:
+        message = "The likelihood's maximum is not known, so there are no likelihood-ratio tests."
+        yield Notice(code="inference_unavailable", message=message)
+    elif estimated.separation and independent_units(estimated.examples) is not None:
+        message = (
+            "A separated term has no design effect, so the likelihood-ratio test of its column has no p-value. "
+            "Pool rare levels with `min_count`."
+        )
+        yield Notice(code="inference_unavailable", message=message, columns=estimated.separation.columns)
+
+
+def _few_clusters(estimated: Estimated, validity: Validity) -> Iterator[Notice]:
+    if estimated.covariance is None:
+        message = "Firth's estimates have no errors that respect `cluster`, so errors and tests are withheld."
+        yield Notice(code="inference_unavailable", message=message)
+        return
+    if estimated.degrees == 0:
+        message = "There are no more clusters than terms, so tests and intervals are withheld. Use fewer terms."
+        yield Notice(code="few_clusters", message=message)
+        return
+    if estimated.degrees is not None and estimated.degrees < LEAST_WALD_DEGREES:
+        message = (
+            f"The clusters leave {estimated.degrees} degrees of freedom, so standard errors are rough, "
+            "and Wald tests of whole columns are withheld."
+        )
+        yield Notice(code="few_clusters", message=message)
+    separated = estimated.separated.reshape(validity.in_one_cluster.shape)
+    if names := estimated.terms.features_of(np.logical_or.reduce(validity.in_one_cluster & ~separated)):
+        message = f"A level of {listed(names)} is in one cluster alone, so the tests that compare it are withheld."
+        yield Notice(code="few_clusters", message=message, columns=names)
+
+
+def _few_events(estimated: Estimated) -> Iterator[Notice]:
+    examples = estimated.examples
+    cases = class_totals(examples.labels, examples.frequencies, len(examples.classes))
+    terms = estimated.terms.design.width - 1
+    if cases.min() < EVENTS_PER_TERM * terms:
+        rarest = label_text(examples.classes[cases.argmin()])
+        message = (
+            f"The cases of the class '{rarest[:60]}' ({cases.min():,.10g}) are fewer than {EVENTS_PER_TERM} for each "
+            f"term ({terms:,}), so estimates tend to be too extreme and tests are rough. "
+            "Use fewer terms, or a penalty such as `l2`."
+        )
+        yield Notice(code="few_events", message=message)
+
+
+def _influential_rows(table: CoefficientTable) -> Iterator[Notice]:
+    estimated = table.estimated
+    objective, beta = estimated.objective, estimated.solution.beta
+    covariance = estimated.solution.curvature.inverse
+    # Of a row that counts several cases, one case is left out.
+    shares = estimated.examples.weights
+    if estimated.examples.frequencies is not None:
+        shares = np.minimum(estimated.examples.frequencies, 1)
+    rows = suspect_rows(objective, beta, covariance, shares)
+    suspects = objective if len(rows) == objective.design.rows else objective.take(rows)
+    moves = moves_without(suspects, beta, covariance, np.ones(len(rows)) if shares is None else shares[rows])
+    errors = table.errors * np.append(np.nan, estimated.terms.scales)  # which leaves out the intercepts
+    sizes = np.abs(estimated.basis.coefficients(moves)) / errors.reshape(-1, 1)
+    large = sizes > 1
+    if not large.any():
+        return
+    parameter, worst = np.unravel_index(np.where(large, sizes, 0).argmax(), sizes.shape)
+    message = (
+        f"Leaving out row {estimated.examples.table_rows[rows[worst]] + 1:,} would move the coefficient of "
+        f"'{table.names[parameter % len(table.names)]}' by about {sizes[parameter, worst]:.2g} standard errors. "
+        f"Rows that move a coefficient by more than one: {np.count_nonzero(large.any(axis=0)):,}. "
+        "Check their values, or transform or pool the column."
+    )
+    columns = estimated.terms.features_of(large.any(axis=1).reshape(errors.shape).any(axis=0))
+    yield Notice(code="influential_rows", message=message, columns=columns)

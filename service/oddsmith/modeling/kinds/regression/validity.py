@@ -1,0 +1,86 @@
+"""Which terms' tests and intervals would mislead, and are withheld."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddsmith.modeling.encodings import CategoryEncoding
+from oddsmith.modeling.kinds.regression.coefficients import CoefficientTable
+from oddsmith.modeling.kinds.regression.complete_rows import imputed_features
+from oddsmith.modeling.kinds.regression.estimated import Estimated
+from oddsmith.modeling.kinds.regression.weak_prior import two_values
+from oddsmith.stats.arrays import Flags, Integers
+
+AGREEMENT = 0.25
+"""In standard errors of the imputed fit."""
+
+
+@dataclass(frozen=True)
+class Validity:
+    """Its arrays are equations by the columns of the terms' design."""
+
+    in_one_cluster: Flags
+    """The terms that compare a level which only one cluster has. The sandwich cannot see its variance."""
+    unconfirmed: Flags
+    """The terms of an imputed fit that the complete rows do not bear out."""
+    imputed: Flags
+    """The terms that have imputed cells or mark them."""
+
+    @classmethod
+    def of(cls, table: CoefficientTable, complete: CoefficientTable | None = None) -> "Validity":
+        estimated, terms = table.estimated, table.estimated.terms
+        shape = table.estimates.shape
+        gapped = set(imputed_features(estimated))
+        imputed = unconfirmed = np.zeros(shape, bool)
+        if gapped:
+            columns = terms.columns_of(effect for effect in terms.blueprint.effects if gapped.intersection(effect))
+            imputed = np.broadcast_to(columns, shape)
+            unconfirmed = np.ones(shape, bool) if complete is None else ~_agreeing(table, complete)
+        return cls(np.broadcast_to(_in_one_cluster(estimated), shape), unconfirmed, imputed)
+
+    @property
+    def withheld(self) -> Flags:
+        return self.in_one_cluster | self.unconfirmed
+
+    def is_biased_by_gaps(self, tested: Flags) -> bool:
+        """For a joint test of these parameters. It is sound if the model without them imputes nothing."""
+        return bool(self.unconfirmed.ravel()[tested].any() and self.imputed.ravel()[~tested].any())
+
+
+def _agreeing(table: CoefficientTable, complete: CoefficientTable) -> Flags:
+    theirs = {name: column for column, name in enumerate(complete.names)}
+    shared = [column for column, name in enumerate(table.names) if name in theirs]
+    matching = [theirs[table.names[column]] for column in shared]
+    reach = AGREEMENT * table.errors[:, shared]
+    close = np.abs(table.estimates[:, shared] - complete.estimates[:, matching]) <= reach
+    agreeing = np.zeros(table.estimates.shape, bool)
+    agreeing[:, shared] = np.where(complete.separated[:, matching], table.separated[:, shared], close)
+    return agreeing
+
+
+def _in_one_cluster(estimated: Estimated) -> Flags:
+    """Over the columns of the design."""
+    terms, clusters = estimated.terms, estimated.examples.clusters
+    lone = np.zeros(len(terms.blueprint.means), bool)
+    if clusters is None:
+        return np.append(False, lone[terms.order])
+    has_lone_reference = False
+    for feature, encoding in enumerate(terms.blueprint.encodings):
+        values = estimated.examples.columns.values[feature]
+        span = terms.blueprint.effects[feature,]
+        if isinstance(encoding, CategoryEncoding):
+            by_level = _has_one_cluster(encoding.slots[values], clusters)
+        elif ends := two_values(values):
+            by_level = _has_one_cluster(np.where(np.isnan(values), 2, values == ends[1]), clusters)
+        else:
+            continue
+        lone[span] = by_level[0] | np.resize(by_level[1:], span.stop - span.start)
+        has_lone_reference |= bool(by_level[0] and span.start in terms.order)
+    return np.append(has_lone_reference, lone[terms.order])
+
+
+def _has_one_cluster(levels: Integers, clusters: Integers) -> Flags:
+    """For each level, from 0."""
+    some_cluster = np.zeros(levels.max() + 1, clusters.dtype)
+    some_cluster[levels] = clusters
+    return np.bincount(levels, clusters != some_cluster[levels]) == 0
