@@ -12,6 +12,7 @@ from pathlib import Path
 
 from benchmarks import cases
 from benchmarks.harness import Outcome
+from benchmarks.manual import write_section
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 HEADER = "| Work | Oddsmith | Fastest peer | Ratio | Target | Answers differ by | |\n" + "| --- " * 7 + "|"
@@ -55,15 +56,6 @@ def run(name: str, patterns: list[str]) -> Iterator[str]:
                 yield row(outcome)
 
 
-def write(section: str, text: str) -> None:
-    """Replace what stands between a section's two markers on the performance page."""
-    marked = re.compile(rf"(?<=<!-- {section} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    page, count = marked.subn(lambda _: text + "\n", PAGE.read_text(), count=1)
-    if count != 1:
-        raise SystemExit(f"{PAGE} has no section '{section}'")
-    PAGE.write_text(page)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", default=[""])
@@ -73,8 +65,8 @@ def main() -> None:
         parser.error("--write replaces whole tables, so it takes modules, not cases")
     for module in pkgutil.iter_modules(cases.__path__):
         if (rows := list(run(module.name, arguments.patterns))) and arguments.write:
-            write(module.name, "\n".join([HEADER, *rows]))
-            write("machine", machine())
+            write_section(PAGE, module.name, "\n".join([HEADER, *rows]))
+            write_section(PAGE, "machine", machine())
 
 
 if __name__ == "__main__":

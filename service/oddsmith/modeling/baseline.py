@@ -1,7 +1,6 @@
 """What a model remembers of its training table: enough to measure drift and to know the table again, and no rows."""
 
 from hashlib import sha256
-from itertools import pairwise
 from typing import Annotated, Self
 
 import numpy as np
@@ -46,7 +45,7 @@ class ColumnBaseline(Stored):
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         require(len(self.shares) == len(self.edges) + len(self.levels) + 2 <= LEVEL_BINS + 2, "bad bins")
-        rising = all(low < high for ends in (self.edges, self.levels) for low, high in pairwise(ends))
+        rising = self.edges == sorted(set(self.edges)) and self.levels == sorted(set(self.levels))
         require(rising and any(self.shares), "bad bins")
         return self
 

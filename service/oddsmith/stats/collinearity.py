@@ -128,7 +128,8 @@ def _select(basis: Basis, columns: Flags) -> Basis:
 def _weak_columns(design: Design, ranks: Indices) -> tuple[Indices, Floats]:
     """The weak columns, each with the coefficients that leave its residual on the strong columns before it."""
     sequence = np.argsort(ranks)
-    lower, strong = cholesky_skipping(design.gram()[np.ix_(sequence, sequence)], WEAK)
+    gram = design.gram()[np.ix_(sequence, sequence)]
+    lower, strong = cholesky_skipping(gram, WEAK * gram.diagonal())
     factor, basis, weak = lower[np.ix_(strong, strong)], sequence[strong], sequence[~strong]
     contrasts = np.zeros((len(weak), design.width))
     if not len(weak):
@@ -143,15 +144,15 @@ def _weak_columns(design: Design, ranks: Indices) -> tuple[Indices, Floats]:
     return weak, contrasts
 
 
-def cholesky_skipping(gram: Floats, least: float) -> tuple[Floats, Flags]:
-    """Factor in place, passing over each column that has less than the share `least` of its square unexplained."""
-    squares, strong = gram.diagonal().copy(), np.ones(len(gram), bool)
+def cholesky_skipping(gram: Floats, floors: Floats) -> tuple[Floats, Flags]:
+    """Factor in place, passing over each column that has no more than its floor of its square unexplained."""
+    strong = np.ones(len(gram), bool)
     for start in range(0, len(gram), PANEL):
         stop = min(start + PANEL, len(gram))
         gram[start:, start:stop] -= gram[start:, :start] @ gram[start:stop, :start].T
         for at in range(start, stop):
             column = gram[at:, at] - gram[at:, start:at] @ gram[at, start:at]
-            strong[at] = column[0] > least * squares[at]
+            strong[at] = column[0] > floors[at]
             gram[at:, at] = column / np.sqrt(column[0]) if strong[at] else 0
     return gram, strong
 

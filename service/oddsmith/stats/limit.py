@@ -107,16 +107,39 @@ def _free_directions(limit: Limit) -> FreeDirections:
     """The null space of the Hessian, which is the same at any coefficients and under any link."""
     plain = replace(limit, likelihood=Multinomial(limit.likelihood.equations), offset=None, penalty=None)
     hessian = plain.at(np.zeros(limit.size), "expected").formed_hessian
-    scales = np.maximum(hessian.diagonal(), limit.design.total_weight / limit.design.rows)
-    lower, fixed = cholesky_skipping(hessian, FLAT)
-    parameters = np.flatnonzero(~fixed)
-    earlier = np.flatnonzero(fixed)[:, None] < parameters
-    explained = lower[np.ix_(parameters, fixed)].T * earlier
+    diagonal = hessian.diagonal()
+
+    # The widest category's block is diagonal, so it is eliminated first, at almost no cost.
+    is_level = np.zeros(limit.size, bool)
+    is_level[limit.design.diagonal_span] = limit.likelihood.equations == 1
+    empty_levels = np.flatnonzero(is_level & (diagonal == 0))
+    levels = np.flatnonzero(is_level & (diagonal > 0))
+    others = np.flatnonzero(~is_level)
+    cross = hessian[np.ix_(levels, others)]
+    regression = cross / diagonal[levels, None]
+    free, combinations = _null_space(hessian[np.ix_(others, others)] - cross.T @ regression, FLAT * diagonal[others])
+
+    parameters = np.append(others[free], empty_levels)
     vectors = np.zeros((limit.size, len(parameters)))
+    joint = vectors[:, : len(free)]
+    joint[others] = combinations
+    joint[levels] = -regression @ combinations
+    joint[np.abs(joint) < 1e-11 * np.abs(joint).max(axis=0)] = 0
     vectors[parameters, np.arange(len(parameters))] = 1
-    vectors[fixed] = -solve_triangular(lower[np.ix_(fixed, fixed)], explained, lower=True, trans="T")
-    vectors[np.abs(vectors) < 1e-11 * np.abs(vectors).max(axis=0)] = 0
-    return FreeDirections(parameters, vectors, scales[parameters])
+    scales = np.maximum(diagonal[parameters], limit.design.total_weight / limit.design.rows)
+    return FreeDirections(parameters, vectors, scales)
+
+
+def _null_space(matrix: Floats, floors: Floats) -> tuple[Indices, Floats]:
+    """The columns that earlier ones determine, and for each the combination of columns that vanishes."""
+    lower, fixed = cholesky_skipping(matrix, floors)
+    free = np.flatnonzero(~fixed)
+    earlier = np.flatnonzero(fixed)[:, None] < free
+    explained = lower[np.ix_(free, fixed)].T * earlier
+    combinations = np.zeros((len(matrix), len(free)))
+    combinations[free, np.arange(len(free))] = 1
+    combinations[fixed] = -solve_triangular(lower[np.ix_(fixed, fixed)], explained, lower=True, trans="T")
+    return free, combinations
 
 
 def _ruled_out_by_fit(limit: Limit, beta: Floats) -> Flags | None:

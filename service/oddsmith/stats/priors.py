@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csc_array, eye_array, hstack
+from scipy.sparse import block_array, csc_array, diags_array, eye_array, hstack
 
 from oddsmith.stats.arrays import Floats
 from oddsmith.stats.collinearity import Basis
-from oddsmith.stats.curvature import Covariance, Curvature
+from oddsmith.stats.curvature import Covariance
 from oddsmith.stats.design import Design
 from oddsmith.stats.likelihoods import Multinomial, SymmetricMultinomial
 from oddsmith.stats.newton import Solution
@@ -75,11 +75,9 @@ def under_normal_prior(objective: Objective, root: csc_array) -> tuple[Objective
     The intercept's row is empty, and its prior flat. In a softmax this is the prior of any class against any other.
     """
     design = objective.design
-    alone = np.diff(root.indptr) == 1
-    variances = (root[:, alone] ** 2).sum(axis=1)
+    variances, joint = _diagonal_and_joint(root)
     kept = variances > 0
     kept[0] = True
-    joint = root[:, ~alone]
     extended = design if kept.all() else design.select(kept)
     added = slice(1 + len(extended.dense), 1 + len(extended.dense) + joint.shape[1])
     ridge = np.append(0, 1 / variances[kept][1:])
@@ -100,13 +98,16 @@ def under_normal_prior(objective: Objective, root: csc_array) -> tuple[Objective
 
 def times_precision(root: csc_array, classes: int, values: Floats) -> Floats:
     """The precision of that prior times `values`, which are parameters by anything."""
-    width = root.shape[0]
-    covariance = Curvature((root[1:] @ root[1:].T).toarray())
-    by_equation = values.reshape(classes - 1, width, -1)
+    from scipy.sparse.linalg import splu  # slow to import, and rarely needed
+
+    # Solving (D + JJ')x = v as Dx + Jy = v with y = J'x keeps the matrix sparse.
+    variances, joint = _diagonal_and_joint(root[1:])
+    system = splu(block_array([[diags_array(variances), joint], [joint.T, -eye_array(joint.shape[1])]], format="csc"))
+    by_equation = values.reshape(classes - 1, root.shape[0], -1)
     centered = 2 * (by_equation - by_equation.sum(axis=0) / classes)
     product = np.zeros_like(by_equation)
     for equation, slopes in enumerate(centered[:, 1:]):
-        product[equation, 1:] = covariance.solve(slopes)
+        product[equation, 1:] = system.solve(np.pad(slopes, [(0, joint.shape[1]), (0, 0)]))[: len(slopes)]
     return product.reshape(values.shape)
 
 
@@ -122,6 +123,12 @@ def log_evidence(objective: Objective, solution: Solution) -> float:
     flat = (objective.likelihood.classes - 1) * np.log(2 * np.pi)
     volume = np.log(ridge[ridge > 0]).sum() + flat - log_determinant
     return float(volume / 2 - solution.loss - objective.penalty.at(solution.beta))
+
+
+def _diagonal_and_joint(root: csc_array) -> tuple[Floats, csc_array]:
+    """The covariance as a diagonal, plus the root's columns that have several entries times their transpose."""
+    alone = np.diff(root.indptr) == 1
+    return (root[:, alone] ** 2).sum(axis=1), root[:, ~alone]
 
 
 def _on_every_equation(objective: Objective, penalty: Penalty) -> tuple[Objective, Basis]:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
-from scipy import integrate, special, stats
+from scipy import integrate, optimize, special, stats
 from sklearn.linear_model import LogisticRegression
 
 import oddsmith
@@ -65,14 +65,32 @@ def test_a_lasso_that_overshoots_and_turns_back_goes_on_to_its_optimum():
     assert score.to_numpy() == approx([-1, -1, -1])
 
 
-def test_softmax_lasso_meets_its_optimality_conditions():
+@pytest.mark.parametrize(("kind", "ratio"), [("l2", 0), ("l1", 1)])
+def test_softmax_shrinkage_matches_scikit_learn(kind, ratio):
     table = mixed(classes=4)
-    model, design = train(table, "softmax", penalty={"kind": "l1", "strength": 5}), one_hot(table)
-    fitted = model.predict(table).select("^probability_.*$").to_numpy()
-    score = ((np.eye(4)[table.y] - fitted).T @ (design / design.std(ddof=0)).to_numpy())[1:]
-    slopes = np.array([row.estimate for row in model.summary.coefficients]).reshape(3, -1)[:, 1:]
-    assert score[slopes != 0] == approx(5 * np.sign(slopes[slopes != 0]))
-    assert 0 < np.abs(score[slopes == 0]).max() <= 5
+    design = one_hot(table)
+    design = (design - design.mean()) / design.std(ddof=0)
+    oracle = LogisticRegression(C=1 / 5, l1_ratio=ratio, solver="saga", tol=1e-10, max_iter=10_000).fit(design, table.y)
+    fitted = train(table, "softmax", penalty={"kind": kind, "strength": 5}).predict(table)
+    assert fitted.select("^probability_.*$").to_numpy() == approx(oracle.predict_proba(design), abs=1e-6)
+
+
+@pytest.mark.parametrize("table", [mixed(classes=4), noise(45, 250).assign(y=np.arange(45) % 3)], ids=["tall", "wide"])
+@pytest.mark.parametrize("penalty", ["l1", "l2", "normal"])
+def test_renaming_a_class_changes_nothing(penalty, table):
+    renamed = table.assign(y=table.y.replace(0, 9))
+    include = ["interval"] * (penalty == "normal")
+    models = [train(each, "softmax", penalty=penalty) for each in (table, renamed)]
+    before, after = (model.predict(table, include=include) for model in models)
+    for column in ["probability", "probability_1", "interval_low"][: 2 + len(include)]:
+        assert after[column].to_numpy() == approx(before[column].to_numpy(), abs=1e-6)
+    assert models[1].summary.fit.log_evidence == approx(models[0].summary.fit.log_evidence)
+
+
+def test_a_softmax_of_two_classes_has_the_logistic_posterior():
+    softmax, logistic = (train(mixed(), kind, penalty="normal") for kind in ("softmax", "logistic"))
+    assert by_term(softmax, "std_error") == approx(by_term(logistic, "std_error"))
+    assert softmax.summary.fit.log_evidence == approx(logistic.summary.fit.log_evidence)
 
 
 @pytest.mark.parametrize("difference", [0, 1e-12, 1e-11, 1e-10, 1e-9])
@@ -101,6 +119,28 @@ def test_tuning_ignores_row_order_and_counts_weights_as_rows():
     weighted, plain = train(table, weights="w", penalty="l1"), train(repeated, penalty="l1")
     assert weighted.summary.tuning.log_loss == approx(plain.summary.tuning.log_loss, rel=1e-4)
     assert by_term(weighted) == approx(by_term(plain))
+
+
+@pytest.mark.parametrize("seed", [109, 1033, 2481])
+def test_firth_does_not_take_slow_progress_for_convergence(seed):
+    """On these tables each round gains under a tenth of what is left."""
+    random = np.random.default_rng(seed)
+    rows = random.choice([6, 10, 20, 50, 150])
+    columns = random.integers(1, min(6, rows - 2))
+    matrix = random.standard_t(random.choice([1, 3, 30]), (rows, columns))
+    y = (matrix @ random.normal(0, random.choice([1, 10]), columns) + random.logistic(size=rows) > 0) * 1
+    design = np.column_stack([np.ones(rows), matrix])
+
+    def adjusted_score(beta):
+        eta = design @ beta
+        pulls = [np.exp(stats.norm.logpdf(eta) - special.log_ndtr(side * eta)) for side in (1, -1)]
+        weights = pulls[0] * pulls[1]
+        leverages = weights * np.vecdot(design @ np.linalg.inv(design.T * weights @ design), design)
+        return design.T @ (np.where(y, pulls[0], -pulls[1]) - leverages * eta / 2)
+
+    model = train(pd.DataFrame(matrix).add_prefix("x").assign(y=y), "probit", penalty="firth")
+    found = list(by_term(model).values())
+    assert found == approx(optimize.root(adjusted_score, found, tol=1e-14).x, rel=1e-7, abs=1e-8)
 
 
 def test_firth_adds_a_half_to_each_cell_of_a_two_by_two_table():

@@ -1,14 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
-from scipy.optimize import linprog, minimize
+from scipy.optimize import linprog
 from sklearn.datasets import load_iris
 
 import oddsmith
 from oddsmith.errors import InvalidInput
-from tests.modeling.regression.tables import LINKS, by_term, mixed, warned
+from tests.modeling.regression.tables import LINKS, by_term, glm, mixed, warned
 
 
 def oblique(rows, quasi):
@@ -39,15 +40,21 @@ def one_sided(level):
 def test_separation_is_named(table, columns, kind):
     model = oddsmith.train(table, target="y", estimator=kind)
     assert warned(model)["separation"] == columns
-    assert model.summary.model_dump()["estimator"]["penalty"] == {"kind": "normal", "sd": 2.5}
-    assert set(by_term(model, "p_value").values()) == {model.summary.fit.aic} == {None}
+    for row in model.summary.coefficients[1:]:
+        assert row.separated <= (row.term.split("[")[0] in columns or model.summary.fit.log_likelihood == 0)
+        assert (row.p_value is None) == (row.std_error is None) == row.separated
     with pytest.raises(InvalidInput) as caught:
         oddsmith.train(table, target="y", estimator={"kind": kind, "penalty": "none"})
     assert (caught.value.code, [place["column"] for place in caught.value.places]) == ("separation", columns)
 
 
 def test_separation_is_found_in_a_large_table():
-    assert warned(oddsmith.train(oblique(150_000, quasi=True), target="y"))["separation"] == ["a", "b"]
+    table = pd.DataFrame(oblique(150_000, quasi=True))
+    model = oddsmith.train(table, target="y")
+    assert warned(model)["separation"] == ["a", "b"]
+    boundary = glm("y ~ a + noise", table[table.a + table.b == 0])
+    assert by_term(model)["noise"] == approx(boundary.params["noise"], rel=1e-6)
+    assert by_term(model, "std_error")["noise"] == approx(boundary.bse["noise"], rel=1e-6)
 
 
 def test_iris_is_separated_under_softmax():
@@ -66,19 +73,6 @@ def test_more_terms_than_rows_takes_the_prior_and_keeps_every_column():
     random = np.random.default_rng(2)
     model = oddsmith.train({f"x{at}": random.normal(size=10) for at in range(30)} | {"y": [0, 1] * 5}, target="y")
     assert len(warned(model)["separation"]) == len(model.summary.features) == 30
-
-
-def test_the_weak_prior_is_per_indicator_and_per_standard_deviation():
-    table = one_sided("w").drop(columns="b")
-    indicators = [table[name] == level for name in ("few", "many") for level in sorted(set(table[name]))[1:]]
-    design = np.column_stack([np.ones(len(table)), (table.a - table.a.mean()) / table.a.std(ddof=0), *indicators])
-
-    def loss(beta):
-        return np.logaddexp(0, (1 - 2 * table.y) * (design @ beta)).sum() + beta[1:] @ beta[1:] / (2 * 2.5**2)
-
-    mode = minimize(loss, np.zeros(design.shape[1]), jac="3-point", tol=1e-8).x
-    mode[1] /= table.a.std(ddof=0)
-    assert list(by_term(oddsmith.train(table, target="y")).values())[1:] == approx(mode[1:], abs=1e-5)
 
 
 def is_separated(matrix, labels):

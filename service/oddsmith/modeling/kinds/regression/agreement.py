@@ -32,8 +32,10 @@ def check_coefficients(reported: Reported, score: LinearScore, errors: Floats | 
         sizes = np.append(np.abs(parts).sum(), np.abs(score.slopes[at]))
         terms = _match(rows, names, estimates)
         _require_close(rows, "estimate", estimates[terms], TOLERANCE * sizes[terms])
-        stored = np.full(len(rows), np.nan) if errors is None else errors[at, terms]
-        _require_close(rows, "std_error", stored, ERROR_TOLERANCE * stored)
+        stored = np.full(len(names), np.nan) if errors is None else errors[at]
+        tolerances = ERROR_TOLERANCE * stored
+        tolerances[0] += 1e-7 * stored[1:] @ np.abs(score.blueprint.means)
+        _require_close(rows, "std_error", stored[terms], tolerances[terms])
         _check_derived(rows, findings.fit)
     if findings.complete_rows:
         _check_derived(findings.complete_rows.coefficients, findings.complete_rows.fit)

@@ -13,6 +13,7 @@ from oddsmith.stats.arrays import Flags, Integers
 
 AGREEMENT = 0.25
 """In standard errors of the imputed fit."""
+LEAST_DESIGN_EFFECT = 1e-6
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Validity:
     """Its arrays are equations by the columns of the terms' design."""
 
     in_one_cluster: Flags
-    """The terms that compare a level which only one cluster has. The sandwich cannot see its variance."""
+    """The terms that compare a level or a cell which only one cluster has. The sandwich cannot see its variance."""
     unconfirmed: Flags
     """The terms of an imputed fit that the complete rows do not bear out."""
     imputed: Flags
@@ -36,7 +37,11 @@ class Validity:
             columns = terms.columns_of(effect for effect in terms.blueprint.effects if gapped.intersection(effect))
             imputed = np.broadcast_to(columns, shape)
             unconfirmed = np.ones(shape, bool) if complete is None else ~_agreeing(table, complete)
-        return cls(np.broadcast_to(_in_one_cluster(estimated), shape), unconfirmed, imputed)
+        in_one_cluster = np.zeros(shape, bool)
+        if estimated.standard_errors == "cluster" and estimated.covariance is not None:
+            vanished = estimated.covariance.variances() < LEAST_DESIGN_EFFECT * estimated.naive_covariance.variances()
+            in_one_cluster = vanished.reshape(shape) | _compare_lone_levels(estimated)
+        return cls(in_one_cluster, unconfirmed, imputed)
 
     @property
     def withheld(self) -> Flags:
@@ -53,17 +58,18 @@ def _agreeing(table: CoefficientTable, complete: CoefficientTable) -> Flags:
     matching = [theirs[table.names[column]] for column in shared]
     reach = AGREEMENT * table.errors[:, shared]
     close = np.abs(table.estimates[:, shared] - complete.estimates[:, matching]) <= reach
+    # Far fewer complete rows can land near a biased estimate by luck, so they must be about as precise.
+    close &= complete.errors[:, matching] - table.errors[:, shared] <= reach
     agreeing = np.zeros(table.estimates.shape, bool)
     agreeing[:, shared] = np.where(complete.separated[:, matching], table.separated[:, shared], close)
     return agreeing
 
 
-def _in_one_cluster(estimated: Estimated) -> Flags:
+def _compare_lone_levels(estimated: Estimated) -> Flags:
     """Over the columns of the design."""
     terms, clusters = estimated.terms, estimated.examples.clusters
     lone = np.zeros(len(terms.blueprint.means), bool)
-    if clusters is None:
-        return np.append(False, lone[terms.order])
+    assert clusters is not None
     has_lone_reference = False
     for feature, encoding in enumerate(terms.blueprint.encodings):
         values = estimated.examples.columns.values[feature]

@@ -14,10 +14,10 @@ import numpy as np
 from scipy.sparse import coo_array, csc_array
 
 from oddsmith.modeling.blueprint import Effect
-from oddsmith.modeling.encodings import NumberEncoding
+from oddsmith.modeling.encodings import Encoding, NumberEncoding
 from oddsmith.modeling.kinds.regression.penalties import NormalPrior
 from oddsmith.modeling.terms import Terms
-from oddsmith.stats.arrays import Flags, Floats
+from oddsmith.stats.arrays import Flags
 from oddsmith.stats.collinearity import varying_columns
 from oddsmith.stats.curvature import Curvature
 from oddsmith.tables.columns import Extent, Values
@@ -37,9 +37,10 @@ def weak_prior(offered: Terms, kept: Flags, values: list[Values]) -> csc_array:
     columns = np.zeros(len(blueprint.means), np.intp)
     columns[offered.order] = np.arange(1, offered.design.width)
     scales = np.append(1, offered.scales)
+    moments = list(zip(blueprint.means.tolist(), scales[columns].tolist(), strict=True))
     own_parts = [
-        _parts(offered, feature, cells, scales[columns[blueprint.effects[feature,]]])
-        for feature, cells in enumerate(values)
+        _parts(encoding, cells, moments[blueprint.effects[feature,]])
+        for feature, (encoding, cells) in enumerate(zip(blueprint.encodings, values, strict=True))
     ]
     parts = [part for effect in offered.present_effects(kept) for part in _products(offered, effect, own_parts)]
     rows = columns[[term for part in parts for term in part]]
@@ -51,15 +52,14 @@ def weak_prior(offered: Terms, kept: Flags, values: list[Values]) -> csc_array:
     return root[:, np.diff(root.indptr) > 0]
 
 
-def _parts(terms: Terms, feature: int, cells: Values, scales: Floats) -> list[Part]:
-    encoding = terms.blueprint.encodings[feature]
+def _parts(encoding: Encoding, cells: Values, moments: list[tuple[float, float]]) -> list[Part]:
+    """`moments` has the mean and the standard deviation of each of a number's terms."""
     if not isinstance(encoding, NumberEncoding):
         reference = {CONSTANT: LEVEL} | dict.fromkeys(range(encoding.width), -LEVEL)
         return [reference, *({level: LEVEL} for level in range(encoding.width))]
-    means = terms.blueprint.means[terms.blueprint.effects[feature,]]
     if encoding.plain and (ends := two_values(cells)):
-        return _flag_parts(ends, means[0], has_gaps=encoding.indicator)
-    curves = [{at: 1 / scales[at], CONSTANT: -means[at] / scales[at]} for at in range(encoding.curves)]
+        return _flag_parts(ends, moments[0][0], has_gaps=encoding.indicator)
+    curves = [{at: 1 / sd, CONSTANT: -mean / sd} for at, (mean, sd) in enumerate(moments[: encoding.curves])]
     return curves + [{encoding.curves: 1.0}] * encoding.indicator
 
 
