@@ -21,6 +21,7 @@ from oddsmith.modeling.model import Model
 from oddsmith.modeling.options import TrainOptions
 from oddsmith.modeling.sql import select_statement
 from oddsmith.tables import read_table
+from tests.modeling.generative.tables import word_counts, word_frame
 from tests.modeling.mixed import mixed_table, probabilities
 
 KINDS = {spec.model_fields["kind"].default: spec for spec in get_args(get_args(AnyEstimator)[0])}
@@ -36,6 +37,9 @@ class Case(NamedTuple):
 
     def table(self, **how):
         table = mixed_table(classes=self.classes, **how)
+        if "words" in self.name:
+            table = table.hstack(word_frame(word_counts(table["y"], 26, how.get("seed", 0))))
+            table = table.with_columns(box=pl.when(pl.col("size") > 1).then(pl.lit("ticked")))
         return table.drop("x", "size", "day") if self.estimator["kind"] == "counting" else table
 
     def train(self, table, **options):
@@ -65,6 +69,7 @@ CASES = [
     *(case(kind, "sgd", tolerance=2e-2, solver="sgd") for kind in ("logistic", "softmax")),
     *(case(kind, "shrunk", shrinkage=0.3, priors=[0.2, 0.3, 0.5]) for kind in ("lda", "qda")),
     *(case(kind, "unsmoothed", smoothing=0) for kind in ("naive_bayes", "counting")),
+    case("naive_bayes", "words"),
     case(
         "naive_bayes",
         "priors",
@@ -73,6 +78,7 @@ CASES = [
     ),
 ]
 UNLABELED = [case(kind, "em", {"unlabeled": "use"}) for kind, spec in KINDS.items() if "unlabeled" in spec.supports]
+UNLABELED.append(case("naive_bayes", "words-em", {"unlabeled": "use"}))
 BY_NAME = {each.name: each for each in CASES + UNLABELED}
 
 
@@ -112,6 +118,15 @@ def test_weights_equal_repeated_rows(case):
     repeated = case.train(table[np.repeat(np.arange(len(table)), weights)])
     assert_allclose(probabilities(weighted, new), probabilities(repeated, new), atol=case.tolerance)
     assert_allclose(weighted.class_prior, repeated.class_prior, atol=1e-8)
+
+
+@over([*PLAIN, *UNLABELED, BY_NAME["naive_bayes-priors"]])
+def test_the_scale_of_sampling_weights_does_not_matter(case):
+    table, _, new, unweighted = trained(case.name)
+    weights = np.random.default_rng(2).uniform(0.2, 3, len(table))
+    small, large = (case.train(table.with_columns(w=weights * scale), weights="w") for scale in (1e-4, 1e6))
+    assert_allclose(probabilities(small, new), probabilities(large, new), atol=case.tolerance)
+    assert np.abs(probabilities(small, new) - unweighted).max() > 0.01
 
 
 @over(PLAIN)
@@ -184,12 +199,13 @@ def test_a_model_of_no_features_gives_the_class_shares(case):
 
 @over(CASES)
 @pytest.mark.parametrize("scheme", ["weighted folds", "leave one out"])
-def test_a_shortcut_to_out_of_fold_answers_equals_refitting(case, scheme):
+@pytest.mark.parametrize("weight_kind", ["frequency", "sampling"])
+def test_a_shortcut_to_out_of_fold_answers_equals_refitting(case, scheme, weight_kind):
     table = case.table(rows=400).with_columns(w=np.random.default_rng(3).choice([0.5, 1, 3], 400))
     # Row 0's level is in no other row, which a kind's shortcut may decline. The complete rows are ordinary.
     table[0, "colour"] = "mauve" if case.estimator["kind"] != "qda" else "red"
     options = TrainOptions.parse(
-        {"target": "y", "estimator": case.estimator, "weights": "w", "weight_kind": "frequency", **case.options}
+        {"target": "y", "estimator": case.estimator, "weights": "w", "weight_kind": weight_kind, **case.options}
     )
     for rows in (table, table[1:].drop_nulls()):
         examples = prepare(read_table(rows), options).examples
@@ -203,6 +219,59 @@ def test_a_shortcut_to_out_of_fold_answers_equals_refitting(case, scheme):
             fitted = fitting.fit(options.estimator, examples.take(np.flatnonzero(folds != fold)))
             refitted = fitting.score_examples(fitted, examples.take(np.flatnonzero(folds == fold)))
             assert_allclose(np.exp(held.log_probabilities[folds == fold]), np.exp(refitted), atol=case.tolerance)
+
+
+def awkward_table(name):
+    """60 rows, of which some folds' own fits would differ from the whole table's in what they guess or warn of."""
+    random = np.random.default_rng(0)
+    row = np.arange(60)
+    y = row % 2
+    x = random.normal(y)
+    words = word_counts(y, 24)
+    words[:, -1] = row == 5  # dropped as constant without that row
+    repeats = np.zeros((60, 5), int)
+    repeats[row[:50], row[:50] % 5] = 1
+    repeats[row[:5], row[:5]] = 2  # without any of these rows, too few columns go above 1
+    columns = {
+        "collinear": {"x": x, "twice": 2 * x, "z": random.normal(size=60)},
+        "constant in a class": {"x": x, "late": (1 - y) * random.integers(3, size=60)},
+        "nearly constant": {"x": x, "late": np.where(y, (row < 12) / 10, random.integers(3, size=60))},
+        "almost nearly constant": {"x": x, "late": np.where(y, (row < 14) / 10, random.integers(3, size=60))},
+        "sparse": {"a": random.integers(5, size=60), "b": random.integers(3, size=60)},
+        "words": word_frame(words).to_dict(),
+        "barely words": word_frame(np.hstack([repeats, words.clip(max=1)])).to_dict(),
+    }[name]
+    return pl.DataFrame(columns | {"y": y, "w": np.where(row % 7, 1, 2)})
+
+
+@pytest.mark.parametrize("weight_kind", ["frequency", "sampling"])
+@pytest.mark.parametrize(
+    ("estimator", "name", "codes"),
+    [
+        ("lda", "collinear", ["collinear"]),
+        ("qda", "collinear", ["collinear"]),
+        ("qda", "almost nearly constant", []),
+        ("naive_bayes", "constant in a class", ["variance_floor"]),
+        ("naive_bayes", "nearly constant", None),
+        ("naive_bayes", "almost nearly constant", []),
+        ("naive_bayes", "words", []),
+        ({"kind": "naive_bayes", "smoothing": 0, "distribution": "multinomial"}, "words", []),
+        ("naive_bayes", "barely words", []),
+        ("counting", "sparse", ["sparse_table"]),
+    ],
+)
+def test_a_generative_shortcut_guesses_and_warns_as_refitting_does(estimator, name, codes, weight_kind):
+    options = TrainOptions.parse({"target": "y", "estimator": estimator, "weights": "w", "weight_kind": weight_kind})
+    examples = prepare(read_table(awkward_table(name)), options).examples
+    folds = np.arange(60) % 20
+    held = fitting.hold_out(options.estimator, examples, folds)
+    assert codes is None or [notice.code for notice in held.warnings] == codes
+    assert held.done.sum() >= 3
+    for fold in np.flatnonzero(held.done):
+        fitted = fitting.fit(options.estimator, examples.take(np.flatnonzero(folds != fold)))
+        assert list(held.warnings) == fitted.warnings
+        refitted = fitting.score_examples(fitted, examples.take(np.flatnonzero(folds == fold)))
+        assert_allclose(np.exp(held.log_probabilities[folds == fold]), np.exp(refitted), atol=1e-10)
 
 
 def places(node):
@@ -250,7 +319,7 @@ def use(model, new):
         assert select_statement(model, "sqlite", "rows").startswith("SELECT")
 
 
-@over([*PLAIN, *(BY_NAME[name] for name in ("logistic-derived", "lda-spline", "qda-derived"))])
+@over([*PLAIN, *(BY_NAME[name] for name in ("logistic-derived", "lda-spline", "qda-derived", "naive_bayes-words"))])
 def test_a_tampered_model_file_is_refused_or_scores_soundly(case):
     _, model, new, _ = trained(case.name)
     text, codes = model.to_json(), []

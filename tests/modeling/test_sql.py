@@ -15,6 +15,7 @@ import oddsmith
 from benchmarks.reliability.postgres import empty_database
 from oddsmith.errors import InvalidInput
 from oddsmith.modeling.sql import select_statement
+from tests.modeling.generative.tables import word_counts, word_frame
 from tests.modeling.mixed import mixed_table
 
 TYPES = {
@@ -190,6 +191,18 @@ def test_naive_bayes_without_smoothing(database):
     table = pl.DataFrame({"a": [1, 1, 0, 0, 0, 0, 0], "b": list("ppppqrr"), "y": list("uuuvvvv")})
     rows = pl.DataFrame({"a": [1, 1, 0, None], "b": ["r", "p", "p", "q"]})
     database.check(train(table, {"kind": "naive_bayes", "smoothing": 0}), rows)
+
+
+@pytest.mark.parametrize("smoothing", [0, 1])
+def test_word_counts_and_tick_boxes(database, smoothing):
+    table = mixed_table(90, classes=3).select("size", "y", box=pl.when("member").then(pl.lit("x")))
+    table = table.hstack(word_frame(word_counts(table["y"]))).with_columns(one=pl.when(pl.col("size") > 1).then(1.0))
+    model = train(table, {"kind": "naive_bayes", "smoothing": smoothing})
+    assert model.summary.estimator.distribution["w5"] == "multinomial"
+    rows = table[:20].with_columns(w5=pl.Series([None, -2, 0.5, 1e300] + [1] * 16, dtype=pl.Float64))
+    rows[4, "box"] = "unseen"
+    rows[5, "one"] = 0
+    database.check(model, rows)
 
 
 def test_hundreds_of_terms(database):

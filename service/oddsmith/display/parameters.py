@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from heapq import nlargest
 from math import sqrt
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +13,15 @@ from oddsmith.display.blocks import Column, Grid, figures, texts
 if TYPE_CHECKING:
     from oddsmith.modeling.kinds.parameters import (
         AnyParameters,
+        CountColumn,
         CountingParameters,
         LdaParameters,
         Matrix,
         NaiveBayesParameters,
         QdaParameters,
     )
+
+SHOWN_COUNTS = 30
 
 
 def parameter_grids(parameters: AnyParameters) -> Iterator[Grid]:
@@ -42,7 +46,10 @@ def _qda(qda: QdaParameters) -> Iterator[Grid]:
 
 def _naive_bayes(bayes: NaiveBayesParameters) -> Iterator[Grid]:
     gaussian = [column for column in bayes.columns if column.distribution == "gaussian"]
-    discrete = [column for column in bayes.columns if column.distribution != "gaussian"]
+    discrete = [
+        column for column in bayes.columns if column.distribution == "bernoulli" or column.distribution == "categorical"
+    ]
+    counted = [column for column in bayes.columns if column.distribution == "multinomial"]
     moments = {
         label: [figure for column in gaussian for figure in (column.means[label], _root(column.variances[label]))]
         for label in bayes.priors
@@ -61,6 +68,28 @@ def _naive_bayes(bayes: NaiveBayesParameters) -> Iterator[Grid]:
         *_by_class({label: [p for column in discrete for p in column.probabilities[label]] for label in bayes.priors}),
         stub=2,
     )
+    yield _multinomial(counted, list(bayes.priors))
+
+
+def _multinomial(columns: list[CountColumn], classes: list[str]) -> Grid:
+    """A vocabulary is too long to read, so the columns whose shares differ most between classes stand for it."""
+    shown = columns
+    note = ""
+    if len(columns) > SHOWN_COUNTS:
+        shown = nlargest(SHOWN_COUNTS, columns, key=_contrast)
+        note = f"The {len(shown)} of {len(columns):,} columns that differ most between classes."
+    return Grid.of(
+        "Multinomial shares of the counts, given the class",
+        texts("Column", (column.name for column in shown)),
+        *_by_class({label: [column.probabilities[label] for column in shown] for label in classes}),
+        note=note,
+    )
+
+
+def _contrast(column: CountColumn) -> float:
+    """On the scale of square roots, a count's noise is the same for rare and common columns."""
+    shares = column.probabilities.values()
+    return sqrt(abs(max(shares))) - sqrt(abs(min(shares)))
 
 
 def _counting(counting: CountingParameters) -> Iterator[Grid]:

@@ -1,6 +1,7 @@
 """Figures, labels and options as people read them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from math import floor, log10
@@ -13,6 +14,7 @@ from oddsmith.schemas import Label, label_text
 UNDEFINED = "n/a"
 STARS_LEGEND = "*** p < 0.001, ** p < 0.01, * p < 0.05, . p < 0.1"
 
+_NAMED_COLUMNS = 4
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _METRIC_NAMES = {
@@ -104,6 +106,9 @@ def _is_notable(name: str, value: Any) -> bool:
 
 
 def _setting(name: str, value: Any) -> str:
+    if name == "distribution" and isinstance(value, Mapping) and len(value) > _NAMED_COLUMNS:
+        tally = ", ".join(f"{count:,} {each}" for each, count in Counter(value.values()).most_common())
+        return f"{name} ({tally})"
     bare = isinstance(value, Mapping) and "kind" not in value
     return f"{name} ({options_text(value)})" if bare else f"{name} {options_text(value)}"
 

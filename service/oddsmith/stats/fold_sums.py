@@ -3,7 +3,7 @@
 A total is summed from the folds' parts, so that taking its only part away leaves exactly 0.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,10 +21,29 @@ class FoldSums:
     classes: int
     weights: Floats | None
     folds: Integers
+    scales: Floats
+    """For each fold, what its own fit multiplies the other folds' weights by. Sums outside a fold include it."""
 
-    @cached_property
+    @classmethod
+    def of(
+        cls, labels: Integers, classes: int, weights: Floats | None, folds: Integers, *, rescaled: bool = False
+    ) -> "FoldSums":
+        """With `rescaled`, each fold's fit brings its weights to a mean of 1."""
+        if not rescaled:
+            return cls(labels, classes, weights, folds, np.ones(int(folds.max()) + 1))
+        held = np.bincount(folds, weights)
+        # Added from each side, since a subtraction would lose the light folds beside a heavy one.
+        before = np.append(0, held[:-1].cumsum())
+        after = np.append(held[:0:-1].cumsum()[::-1], 0)
+        return cls(labels, classes, weights, folds, (len(folds) - np.bincount(folds)) / (before + after))
+
+    def of_cells(self, rows: Indices, weights: Floats) -> "FoldSums":
+        """Sums over cells of these rows, each with a weight of its own."""
+        return replace(self, labels=self.labels[rows], weights=weights, folds=self.folds[rows])
+
+    @property
     def fold_count(self) -> int:
-        return int(self.folds.max()) + 1
+        return len(self.scales)
 
     @cached_property
     def class_weights(self) -> Floats:
@@ -34,7 +53,8 @@ class FoldSums:
     @property
     def complete(self) -> Flags:
         """The folds that are trained on every class."""
-        return (self.class_weights > SAFE * self.class_weights.max(axis=1, keepdims=True)).all(axis=0)
+        weights = self.class_weights / self.scales
+        return (weights > SAFE * weights.max(axis=1, keepdims=True)).all(axis=0)
 
     def inside(self, values: NDArray[Any]) -> Floats:
         """Classes by folds."""
@@ -45,7 +65,7 @@ class FoldSums:
     def outside(self, values: NDArray[Any]) -> Floats:
         """Classes by folds."""
         inside = self.inside(values)
-        return inside.sum(axis=1, keepdims=True) - inside
+        return (inside.sum(axis=1, keepdims=True) - inside) * self.scales
 
     def alike_outside(self, keys: Indices) -> Floats:
         """Classes by rows: the weight, in the other folds, of the rows that share the row's key."""
@@ -54,7 +74,8 @@ class FoldSums:
         inside = np.bincount(self.labels * np.intp(len(pairs)) + groups, self.weights, self.classes * len(pairs))
         by_class = inside.reshape(self.classes, -1)
         totals = np.array([np.bincount(pairs % size, part, size) for part in by_class], np.float64)
-        return (totals[:, pairs % size] - by_class).take(groups, axis=1)
+        outside = (totals[:, pairs % size] - by_class) * self.scales[pairs // size]
+        return outside.take(groups, axis=1)
 
     def keys_only_inside(self, keys: Integers) -> Indices:
         """For each fold, how many keys occur in no other. A negative key is none."""

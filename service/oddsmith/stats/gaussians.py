@@ -47,6 +47,13 @@ class Gaussians:
         covariances[:, diagonal, diagonal] += shrinkage[:, None] * target + added
         return cls(moments.means, covariances)
 
+    def raised(self, floors: Floats) -> "Gaussians":
+        """With each variance at least its floor. Groups by columns."""
+        covariances = self.covariances.copy()
+        diagonal = np.arange(floors.shape[1])
+        covariances[:, diagonal, diagonal] = np.maximum(covariances[:, diagonal, diagonal], floors)
+        return Gaussians(self.means, covariances)
+
     def select(self, keep: Flags) -> "Gaussians":
         return self if keep.all() else Gaussians(self.means[:, keep], self.covariances[:, keep][:, :, keep])
 

@@ -1,18 +1,18 @@
 """Naive Bayes on arrays: each column's statistics by class, with missing cells skipped."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from oddsmith.stats.arrays import Flags, Floats, Integers, spread
-from oddsmith.stats.class_moments import CANCELLED, FLAT, memberships_of, typical_rows
+from oddsmith.stats.class_moments import memberships_of, typical_rows
+from oddsmith.stats.column_moments import Moments
 from oddsmith.stats.design import Block, Design
+from oddsmith.stats.sparse_cells import SparseCells
 from oddsmith.stats.threads import in_threads
+from oddsmith.stats.variance_floor import STRAY_SHARE, nearly_constant_classes
 
-VARIANCE_FLOOR = 1e-9
-"""For a class in which a column is constant, as a share of that column's variance over all classes."""
 THREADED_ROWS = 20_000
 FEW_PAIRS = 24
 """Up to this many pairs of a class and a level, counting the bits that both mark beats counting by code."""
@@ -26,69 +26,42 @@ class Levels(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Moments:
-    """Classes by columns by anything: the weight of the cells seen, and their sums and squares about `anchors`."""
-
-    anchors: Floats
-    counts: Floats
-    sums: Floats
-    squares: Floats
-
-    @cached_property
-    def _drift(self) -> Floats:
-        return self.sums / np.where(self.counts > 0, self.counts, 1)
-
-    @cached_property
-    def scatter(self) -> Floats:
-        return np.maximum(self.squares - self.sums * self._drift, 0)
-
-    @cached_property
-    def overall(self) -> tuple[Floats, Floats]:
-        """The mean and variance of all classes together."""
-        means, total = self.anchors + self._drift, self.counts.sum(axis=0)
-        total[total == 0] = 1
-        mean = (self.counts * means).sum(axis=0) / total
-        return mean, (self.scatter + self.counts * (means - mean) ** 2).sum(axis=0) / total
-
-    @cached_property
-    def flat(self) -> Flags:
-        return self.scatter <= FLAT * self.counts * self.overall[1] + CANCELLED * self.squares
-
-    def gaussians(self, flat: Flags) -> tuple[Floats, Floats]:
-        """Means and variances, floored where `flat`. A class that never saw a column takes the overall ones."""
-        seen, (mean, variance) = self.counts > 0, self.overall
-        variance = np.where(variance == 0, 1, variance)  # at the start of EM, the labelled rows may not vary
-        variances = np.maximum(self.scatter / np.where(seen, self.counts, 1), flat * VARIANCE_FLOOR * variance)
-        return np.where(seen, self.anchors + self._drift, mean), np.where(seen, variances, variance)
-
-
-@dataclass(frozen=True)
 class Tallies:
     classes: Floats
     moments: Moments
     levels: list[Floats]
     """For each column of levels, classes by levels."""
+    counts: Floats
+    """Classes by the multinomial's columns."""
 
     def __add__(self, other: "Tallies") -> "Tallies":
         mine, theirs = self.moments, other.moments
         moments = Moments(
             mine.anchors, mine.counts + theirs.counts, mine.sums + theirs.sums, mine.squares + theirs.squares
         )
-        return Tallies(self.classes + other.classes, moments, list(map(np.add, self.levels, other.levels)))
+        levels = list(map(np.add, self.levels, other.levels))
+        return Tallies(self.classes + other.classes, moments, levels, self.counts + other.counts)
 
 
 @dataclass(frozen=True)
 class MixedColumns:
-    """Numbers, in units near their own and with NaN for missing, and columns of levels."""
+    """Numbers, in units near their own and with NaN for missing, columns of levels, and the counts of a multinomial."""
 
     numbers: Design
     anchors: Floats
     """Classes by numbers: a cell of that class, about which a small variance keeps its digits."""
     levels: list[Levels]
+    counts: SparseCells | None
 
     @classmethod
     def arranged(
-        cls, numbers: list[Floats], levels: list[Levels], labels: Integers, weights: Floats | None, classes: int
+        cls,
+        numbers: list[Floats],
+        levels: list[Levels],
+        counts: list[Floats],
+        labels: Integers,
+        weights: Floats | None,
+        classes: int,
     ) -> "MixedColumns":
         """None of the `numbers` is constant. A negative label is unknown."""
         rows = np.append(typical_rows(labels, weights, classes), spread(len(labels), 16))
@@ -101,7 +74,8 @@ class MixedColumns:
         for at in np.flatnonzero(unit == 0):
             unit[at] = np.nanmax(numbers[at]) - np.nanmin(numbers[at])
         anchors = (probe[:, :classes].T - center) * (1 / unit)
-        return cls(Design(numbers, center, unit, [], len(labels), weights), anchors, levels)
+        counted = SparseCells.of(counts, len(labels)).positive() if counts else None
+        return cls(Design(numbers, center, unit, [], len(labels), weights), anchors, levels, counted)
 
     def tally(self, labels: Integers, weights: Floats | None) -> Tallies:
         classes, by_number = len(self.anchors), np.ascontiguousarray(self.anchors.T)
@@ -119,7 +93,24 @@ class MixedColumns:
             return totals, counts, sums, memberships @ np.square(cells, out=cells).T
 
         totals, *moments = replace(self.numbers, weights=weights).sweep(sum_numbers, classes)
-        return Tallies(totals, Moments(self.anchors, *moments), self._count_levels(labels, weights))
+        levels = self._count_levels(labels, weights)
+        return Tallies(totals, Moments(self.anchors, *moments), levels, self._sum_counts(labels, weights))
+
+    def to_floor(self, moments: Moments, labels: Integers, frequencies: Floats | None) -> Flags:
+        """Classes by numbers: the variances that need a floor."""
+        found = moments.flat.copy()
+        narrow = np.flatnonzero(moments.by_class.has_narrow_class)
+        if len(narrow):
+            columns = [self.numbers.dense[at] for at in narrow]
+            shares = np.full(len(narrow), STRAY_SHARE)
+            found[:, narrow] |= nearly_constant_classes(columns, shares, labels, frequencies, len(found))
+        return moments.by_class.to_floor(found)
+
+    def _sum_counts(self, labels: Integers, weights: Floats | None) -> Floats:
+        classes = len(self.anchors)
+        if self.counts is None:
+            return np.empty((classes, 0))
+        return self.counts.column_sums(self.counts.weighted(weights), labels[self.counts.rows], classes)
 
     def _count_levels(self, labels: Integers, weights: Floats | None) -> list[Floats]:
         if not self.levels:
@@ -140,14 +131,18 @@ class MixedColumns:
 
         return list((in_threads if len(labels) > THREADED_ROWS else map)(count, self.levels))
 
-    def log_likelihoods(self, means: Floats, variances: Floats, counts: list[Floats]) -> Floats:
+    def log_likelihoods(self, means: Floats, variances: Floats, levels: list[Floats], counts: Floats) -> Floats:
         """Classes by rows, under these Gaussians and smoothed counts."""
         scores, zeros = np.zeros((2, len(means), self.numbers.rows))
         for number in range(len(self.numbers.dense)):
             scores += normal_scores(self.standardized(number), means[:, number, None], variances[:, number, None])
-        for column, table in zip(self.levels, counts, strict=True):
+        for column, table in zip(self.levels, levels, strict=True):
             for total, part in zip((scores, zeros), level_scores(table, table.sum(axis=1, keepdims=True)), strict=True):
                 total += np.column_stack([part, np.zeros(len(part))]).take(column.codes, axis=1)
+        if self.counts is not None:
+            by_column, impossible = level_scores(counts, counts.sum(axis=1, keepdims=True))
+            scores += self.counts.row_sums(by_column[:, self.counts.columns])
+            zeros += self.counts.row_sums(impossible[:, self.counts.columns])
         return rule_out(scores, zeros)
 
     def standardized(self, number: int) -> Floats:

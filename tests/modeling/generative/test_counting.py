@@ -60,3 +60,10 @@ def test_a_continuous_column_is_refused_by_name(name):
     with pytest.raises(InvalidInput, match=f"'{name}'") as refusal:
         train(mixed_table(), features=["colour", name])
     assert refusal.value.code == "needs_categories"
+
+
+@pytest.mark.parametrize(("weight_kind", "sparse"), [("frequency", False), ("sampling", True)])
+def test_only_frequencies_fill_a_sparse_table(weight_kind, sparse):
+    table = {"a": list("pp" + "qrstuv" * 4), "w": [900, 900] + [1] * 24, "y": [0, 1] * 13}
+    model = oddsmith.train(table, target="y", estimator="counting", weights="w", weight_kind=weight_kind)
+    assert ("sparse_table" in [notice.code for notice in model.summary.warnings]) == sparse

@@ -8,7 +8,7 @@ from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB
 
 import oddsmith
 from oddsmith.errors import InvalidInput
-from tests.modeling.mixed import mixed_table, probabilities, warning
+from tests.modeling.mixed import mixed_table, probabilities
 
 VOTES = pl.DataFrame({"a": [1, 1, 0, 0, 0, 0, 0], "b": list("ppppqrr"), "y": list("uuuvvvv")})
 
@@ -92,16 +92,18 @@ def test_a_timestamp_leaves_the_other_columns_their_say():
     assert_allclose(probabilities(train(both), both), probabilities(train(table), both), atol=1e-12)
 
 
-def test_a_column_constant_in_a_class_is_floored_in_its_own_units_and_named():
-    table = pl.DataFrame({"x": [0.3, 0.3, 0.3, 1, 2, 4], "y": [0, 0, 0, 1, 1, 1]})
-    for unit in (1e-30, 1, 1e30):
-        scaled = table.with_columns(pl.col("x") * unit)
-        model = train(scaled)
-        assert warning(model, "variance_floor").columns == ["x"]
-        assert model.summary.parameters.columns[0].variances["0"] == pytest.approx(
-            1e-9 * scaled["x"].var(ddof=0), rel=1e-9, abs=0
-        )
-        assert probabilities(model, scaled).argmax(axis=1).tolist() == table["y"].to_list()
+@pytest.mark.parametrize("tick", ["yes", True, 1])
+def test_a_tick_box_is_bernoulli_between_ticked_and_empty(tick):
+    ticks = np.array([1, 1, 1, 0, 0, 0, 0, 1, 0])
+    y = np.arange(9) // 4 > 0
+    table = pl.DataFrame({"box": [tick if each else None for each in ticks], "y": y})
+    model = train(table)
+    peer = BernoulliNB().fit(ticks[:, None], y)
+    assert_allclose(probabilities(model, table), peer.predict_proba(ticks[:, None]))
+    assert model.summary.parameters.columns[0].levels == [None, tick]
+    drawn = oddsmith.sample(model, rows=4000, **{"class": False})["box"]
+    assert set(drawn) == {None, tick}
+    assert drawn.null_count() / 4000 == pytest.approx(2 / 6, abs=0.03)
 
 
 def test_an_outlier_in_one_class_does_not_floor_another():

@@ -105,3 +105,22 @@ def test_em_that_does_not_settle_is_an_error(monkeypatch):
     with pytest.raises(InvalidInput) as refusal:
         train(partly_labelled()[-1], "lda")
     assert refusal.value.code == "not_converged"
+
+
+def fixed_point_of(step, start):
+    def of_memberships(memberships):
+        share = step(memberships[0])
+        return np.array([share, 1 - share]), 0.0
+
+    return em._fixed_point(of_memberships, np.array([start, 1 - start]), np.ones(len(start)))[0][0]
+
+
+def test_em_does_not_take_slow_progress_for_convergence():
+    # The first step is under 1e-10, with 9e-7 still to go.
+    found = fixed_point_of(lambda share: 0.3 + 0.9999 * (share - 0.3), np.array([0.3 + 9e-7]))
+    assert found == pytest.approx(0.3, abs=2e-9)
+
+
+def test_em_does_not_stop_beside_a_fixed_point_that_it_is_leaving():
+    found = fixed_point_of(lambda share: share + share * (0.6 - share), np.array([1e-12]))
+    assert found == pytest.approx(0.6, abs=2e-9)

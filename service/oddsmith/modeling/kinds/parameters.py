@@ -48,14 +48,22 @@ class GaussianColumn(Answer):
 class LevelColumn(Answer):
     name: str
     distribution: Literal["bernoulli", "categorical"]
-    levels: list[Label]
+    levels: list[Label | None]
+    """In a tick box, null stands for the empty cell."""
     probabilities: dict[str, list[float]]
     """The probability of each level, given the class."""
 
 
+class CountColumn(Answer):
+    name: str
+    distribution: Literal["multinomial"] = "multinomial"
+    probabilities: dict[str, float]
+    """This column's share of all that the multinomial columns count, given the class."""
+
+
 class NaiveBayesParameters(ClassPriors):
     kind: Literal["naive_bayes"] = "naive_bayes"
-    columns: list[Annotated[GaussianColumn | LevelColumn, Field(discriminator="distribution")]]
+    columns: list[Annotated[GaussianColumn | LevelColumn | CountColumn, Field(discriminator="distribution")]]
 
 
 class Cell(Answer):

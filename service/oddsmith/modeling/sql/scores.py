@@ -7,14 +7,15 @@ from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx
 
 from oddsmith.modeling.kinds.base import Scorer
-from oddsmith.modeling.kinds.generative.naive_bayes_scorer import Discrete, NaiveBayesScorer, Normal
+from oddsmith.modeling.kinds.generative.naive_bayes_columns import MAX_COUNT, Count, Discrete, Normal
+from oddsmith.modeling.kinds.generative.naive_bayes_scorer import NaiveBayesScorer
 from oddsmith.modeling.kinds.regression.scorers import BinaryScorer, PosteriorScorer, SoftmaxScorer
 from oddsmith.modeling.sql.cells import cell_name
 from oddsmith.modeling.sql.dialects import Dialect
 from oddsmith.modeling.sql.linear import linear_scores
 from oddsmith.modeling.sql.syntax import LINE, Steps, case, not_exportable, number, total
 from oddsmith.stats.arrays import Floats
-from oddsmith.tables import UNSEEN
+from oddsmith.tables import MISSING, UNSEEN
 
 Odds = tuple[Steps, list[str]]
 
@@ -46,31 +47,54 @@ def _binary(scorer: BinaryScorer, cells: Steps, dialect: Dialect) -> Odds:
 
 @class_odds.register
 def _naive_bayes(scorer: NaiveBayesScorer, cells: Steps, dialect: Dialect) -> Odds:
-    classes, columns = len(scorer.priors), [(cell_name(at), column) for at, column in enumerate(scorer.columns)]
+    classes = len(scorer.priors)
+    count_scores = iter(scorer.count_scores.T)
+    # For each column: what it adds to each class's score, then to each class's factors of 0.
+    addends = []
+    for at, column in enumerate(scorer.columns):
+        if isinstance(column, Count):
+            addends.append(_count_addends(next(count_scores), cell_name(at)))
+        elif isinstance(column, Discrete):
+            addends.append(_level_addends(column, cell_name(at)))
+        else:
+            addends.append(_normal_addends(column, cell_name(at)))
     scores = [
-        total([number(np.log(prior)), *(_log_likelihood(column, cell, label) for cell, column in columns)], LINE)
+        total([number(np.log(prior)), *(each[label] for each in addends)], LINE)
         for label, prior in enumerate(scorer.priors)
     ]
     if not scorer.has_zeros:
         return _exponentials(cells, scores, dialect)
-    discrete = [(cell, column) for cell, column in columns if isinstance(column, Discrete)]
-    zeros = {
-        f"zeros{label}": total(_log_likelihood(column, cell, classes + label) for cell, column in discrete)
-        for label in range(classes)
-    }
+    discrete = [each[classes:] for each in addends if len(each) > classes]
+    zeros = {f"zeros{label}": total(each[label] for each in discrete) for label in range(classes)}
     fewest = dialect.least(*zeros)
     possible = [case([(f"{count} = {fewest}", score)], "-1e300") for count, score in zip(zeros, scores, strict=True)]
     return _exponentials(cells.then(zeros, keep=True), possible, dialect)
 
 
-def _log_likelihood(column: Normal | Discrete, cell: str, label: int) -> str:
-    if isinstance(column, Normal):
-        distance = f"({cell} - {number(column.means[label])}) / {number(column.deviations[label])}"
-        return f"coalesce({number(column.heights[label])} - ({distance}) * ({distance}) / 2, 0.0)"
-    by_level = [number(score) for score in column.scores[-UNSEEN:, label]]
-    if column.form == "binary":
-        return case([(f"{cell} < 0.5", by_level[0]), (f"{cell} >= 0.5", by_level[1])], "0.0")
-    return case(enumerate(by_level), "0.0", cell)
+def _normal_addends(column: Normal, cell: str) -> list[str]:
+    addends = []
+    for mean, deviation, height in zip(column.means, column.deviations, column.heights, strict=True):
+        distance = f"({cell} - {number(mean)}) / {number(deviation)}"
+        addends.append(f"coalesce({number(height)} - ({distance}) * ({distance}) / 2, 0.0)")
+    return addends
+
+
+def _level_addends(column: Discrete, cell: str) -> list[str]:
+    addends = []
+    for scores in column.scores.T:
+        when_missing = number(scores[MISSING - UNSEEN])
+        by_level = [number(score) for score in scores[-UNSEEN:]]
+        if column.form == "binary":
+            addends.append(case([(f"{cell} < 0.5", by_level[0]), (f"{cell} >= 0.5", by_level[1])], when_missing))
+        else:
+            unticked = [(MISSING, when_missing)] if column.tick_box else []
+            addends.append(case([*unticked, *enumerate(by_level)], "0.0", cell))
+    return addends
+
+
+def _count_addends(scores: Floats, cell: str) -> list[str]:
+    count = case([(f"{cell} > {number(MAX_COUNT)}", number(MAX_COUNT)), (f"{cell} > 0", cell)], "0.0")
+    return [f"{number(score)} * {count}" for score in scores]
 
 
 def _exponentials(steps: Steps, scores: list[str], dialect: Dialect) -> Odds:

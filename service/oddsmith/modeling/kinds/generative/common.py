@@ -10,8 +10,8 @@ from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.base import Estimator
 from oddsmith.modeling.option_types import SHARE_TOLERANCE, Shares, one_message
 from oddsmith.modeling.stored import require
-from oddsmith.schemas import Label, label_text, omitted
-from oddsmith.stats.arrays import Floats, Integers
+from oddsmith.schemas import Label, Notice, label_text, listed, omitted
+from oddsmith.stats.arrays import Flags, Floats, Integers
 from oddsmith.stats.em import MAX_STEPS, Statistics, expectation_maximisation
 from oddsmith.stats.fold_sums import FoldSums
 from oddsmith.tables import find_label
@@ -73,24 +73,66 @@ def add_unlabeled(
     examples: Examples,
     labelled: Statistics,
     tally: Callable[[Integers, Floats | None], Statistics],
-    log_joint: Callable[[Statistics], Floats],
-) -> tuple[Statistics, int]:
-    """The statistics with the expected share of the unlabeled rows, and the steps of EM that this took."""
+    log_joint: Callable[[Statistics, Flags], Floats],
+    to_floor: Callable[[Statistics, Integers], Flags],
+) -> tuple[Statistics, Flags, int]:
+    """The statistics with the unlabeled rows' expected share, the variances that need a floor, and EM's steps."""
+    floored = to_floor(labelled, examples.labels)
     if not has_unlabeled(examples):
-        return labelled, 0
-    found = expectation_maximisation(tally, log_joint, examples.labels, examples.weights, labelled)
-    if found is None:
-        raise InvalidInput(
-            "not_converged",
-            f"EM did not settle on the classes of the unlabeled rows in {MAX_STEPS:,} steps. "
-            "Label more rows, or leave `unlabeled` out.",
-            [Place(pointer="/unlabeled")],
-        )
-    return found
+        return labelled, floored, 0
+
+    def likeliest(scores: Floats) -> Integers:
+        return np.where(examples.labels == MISSING, scores.argmax(axis=0), examples.labels)
+
+    def under_floors(statistics: Statistics) -> Floats:
+        return log_joint(statistics, floored)
+
+    # A few labelled rows are often alike by chance, so they set the floors of the first model only.
+    start = under_floors(labelled)
+    guessed = likeliest(start)
+    floored = to_floor(tally(guessed, examples.weights), guessed)
+    all_steps = 0
+    while True:
+        found = expectation_maximisation(tally, under_floors, examples.labels, examples.weights, labelled, start)
+        if found is None:
+            raise _not_converged()
+        statistics, steps = found
+        all_steps += steps
+        collapsed = to_floor(statistics, likeliest(under_floors(statistics))) & ~floored
+        if not collapsed.any():
+            return statistics, floored, all_steps
+        floored = floored | collapsed
+
+
+def _not_converged() -> InvalidInput:
+    return InvalidInput(
+        "not_converged",
+        f"EM did not settle on the classes of the unlabeled rows in {MAX_STEPS:,} steps. "
+        "Label more rows, or leave `unlabeled` out.",
+        [Place(pointer="/unlabeled")],
+    )
 
 
 def fold_sums(examples: Examples, folds: Integers) -> FoldSums:
-    return FoldSums(examples.labels, len(examples.classes), examples.weights, folds)
+    """By weight, as each fold's own fit would scale it."""
+    rescaled = examples.weight_kind == "sampling"
+    return FoldSums.of(examples.labels, len(examples.classes), examples.weights, folds, rescaled=rescaled)
+
+
+def fold_cases(examples: Examples, folds: Integers) -> FoldSums:
+    """By the number of cases."""
+    return FoldSums.of(examples.labels, len(examples.classes), examples.frequencies, folds)
+
+
+def floor_warnings(names: list[str]) -> list[Notice]:
+    if not names:
+        return []
+    message = (
+        f"Within some class, all or nearly all rows have one value of {listed(names)}. So that no other value rules "
+        "that class out, its variance there was raised to at least half the pooled variance. "
+        "If such a column has few values, give it the type `category`."
+    )
+    return [Notice(code="variance_floor", message=message, columns=names)]
 
 
 def binary_codes(feature: Feature, values: Values) -> Integers | None:

@@ -5,11 +5,13 @@ from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.modeling.examples import Examples
-from oddsmith.modeling.kinds.base import Fit, HeldOut, Scorer
+from oddsmith.modeling.kinds.base import Fit, HeldOut, Reported, Scorer
+from oddsmith.modeling.kinds.generative.agreement import reported_parameters, require_same
 from oddsmith.modeling.kinds.generative.common import (
     MAX_PSEUDO_COUNT,
     Generative,
@@ -23,7 +25,7 @@ from oddsmith.modeling.results import FitStatistics
 from oddsmith.modeling.stored import Array, PackedMatrix, Stored, require
 from oddsmith.schemas import Label, Notice
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
-from oddsmith.stats.cells import CellIndex
+from oddsmith.stats.cells import CellIndex, distinct
 from oddsmith.tables.columns import MISSING, UNSEEN, Feature, Rows, Values
 
 MAX_NUMBER_LEVELS = 32
@@ -126,6 +128,29 @@ class CountingScorer(Scorer):
         require(known.all(), "a cell has an unknown level")
         require((self._index[1] == np.arange(count)).all(), "the cells are repeated or out of order")
 
+    def parameters(self, features: list[Feature], classes: list[Label]) -> CountingParameters:
+        labels = list(map(Axis.labels, self.axes, features))
+        largest = np.argsort(-self.counts.sum(axis=1), kind="stable")[:REPORTED_CELLS]
+        parts = (self.cells[largest].astype(np.intp), self.counts[largest], self.probabilities[largest])
+        cells = [
+            Cell(
+                levels=[by_slot[slot] for by_slot, slot in zip(labels, slots, strict=True)],
+                counts=by_class(classes, counts),
+                probabilities=by_class(classes, probabilities),
+            )
+            for slots, counts, probabilities in zip(*(part.tolist() for part in parts), strict=True)
+        ]
+        return CountingParameters(
+            priors=by_class(classes, self.priors.tolist()),
+            columns=[feature.name for feature in features],
+            cells_seen=len(self.counts),
+            cells=cells,
+        )
+
+    def check_summary(self, reported: Reported) -> None:
+        given = reported_parameters(reported, CountingParameters)
+        require_same(given, self.parameters(reported.features, reported.classes))
+
     def _find(self, rows: Rows) -> tuple[Indices, Flags]:
         numbers, codes = iter(rows.numbers.T), iter(rows.codes.T)
         values = [next(numbers if axis.numbers else codes) for axis in self.axes]
@@ -171,7 +196,9 @@ class Counting(Generative):
             unlabeled=unlabeled,
         )
         features = examples.columns.features
-        warnings = _sparse_warnings(counts.sum(axis=1), features)
+        labelled = examples.labels != MISSING
+        sizes = np.bincount(cells, labelled if examples.frequencies is None else labelled * examples.frequencies)
+        warnings = _sparse_warnings(int(_warned_percent(_in_small_cells(sizes).sum() / sizes.sum())), features)
         return Fit(self, features, scorer, lambda: _describe(scorer, examples), warnings, class_prior=scorer.priors)
 
     def hold_out(self, examples: Examples, folds: Integers) -> HeldOut | None:
@@ -183,9 +210,13 @@ class Counting(Generative):
             # A fold's own fit would drop a column that is constant outside it.
             levels = np.count_nonzero(np.bincount(column))
             done &= levels - sums.keys_only_inside(column) > 1
+        percents = _warned_percent(_sparse_shares_outside(cells, folds, examples.frequencies))
+        commonest = int(np.bincount(percents).argmax())
+        done &= percents == commonest
         with np.errstate(all="ignore"):  # probabilities of 0, and folds that are left undone
             priors = (sums.class_weights / sums.class_weights.sum(axis=0)).T[folds]
-            return HeldOut(np.log(_cell_probabilities(sums.alike_outside(cells).T, self.smoothing, priors)), done)
+            scores = np.log(_cell_probabilities(sums.alike_outside(cells).T, self.smoothing, priors))
+        return HeldOut(scores, done, _sparse_warnings(commonest, examples.columns.features))
 
 
 def _cell_probabilities(counts: Floats, smoothing: float, priors: Floats | float) -> Floats:
@@ -210,34 +241,36 @@ def _tabulate(examples: Examples) -> tuple[list[Axis], Integers, Indices]:
     return axes, slots, CellIndex.learn(slots, _sizes(axes))[1]
 
 
-def _sparse_warnings(sizes: Floats, features: list[Feature]) -> list[Notice]:
-    share = sizes[sizes < FEW_ROWS].sum() / sizes.sum()
-    if share <= SPARSE_SHARE:
+def _in_small_cells(sizes: NDArray[Any]) -> Floats:
+    return np.where(sizes < FEW_ROWS, sizes, 0.0)
+
+
+def _sparse_shares_outside(cells: Indices, folds: Integers, frequencies: Floats | None) -> Floats:
+    """For each fold, the share of the other folds' cases that are in small cells."""
+    sizes = np.bincount(cells, frequencies)
+    pairs, groups = distinct(folds.astype(np.int64) * len(sizes) + cells)
+    inside = np.bincount(groups, frequencies)
+    whole = sizes[pairs % len(sizes)]
+    changes = np.bincount(pairs // len(sizes), _in_small_cells(whole - inside) - _in_small_cells(whole))
+    remaining = np.maximum(sizes.sum() - np.bincount(folds, frequencies), np.finfo(np.float64).tiny)
+    return (_in_small_cells(sizes).sum() + changes) / remaining
+
+
+def _warned_percent(shares: Floats) -> Indices:
+    """The percentage that the warning states, or 0 where there is no warning."""
+    return np.where(shares > SPARSE_SHARE, np.round(100 * np.minimum(shares, 1)), 0).astype(np.intp)
+
+
+def _sparse_warnings(percent: int, features: list[Feature]) -> list[Notice]:
+    if not percent:
         return []
     message = (
-        f"The table is too sparse to trust: {share:.0%} of the rows are in cells with fewer than {FEW_ROWS} rows, and "
+        f"The table is too sparse to trust: {percent}% of the rows are in cells with fewer than {FEW_ROWS} rows, and "
         "new rows will often be in cells that were never seen. Use fewer columns, `min_count`, or naive_bayes."
     )
     return [Notice(code="sparse_table", message=message, columns=[feature.name for feature in features])]
 
 
 def _describe(scorer: CountingScorer, examples: Examples) -> dict[str, Any]:
-    classes, features = examples.classes, examples.columns.features
-    labels = list(map(Axis.labels, scorer.axes, features))
-    largest = np.argsort(-scorer.counts.sum(axis=1), kind="stable")[:REPORTED_CELLS]
-    parts = (scorer.cells[largest].astype(np.intp), scorer.counts[largest], scorer.probabilities[largest])
-    cells = [
-        Cell(
-            levels=[by_slot[slot] for by_slot, slot in zip(labels, slots, strict=True)],
-            counts=by_class(classes, counts),
-            probabilities=by_class(classes, probabilities),
-        )
-        for slots, counts, probabilities in zip(*(part.tolist() for part in parts), strict=True)
-    ]
-    parameters = CountingParameters(
-        priors=by_class(classes, scorer.priors.tolist()),
-        columns=[feature.name for feature in features],
-        cells_seen=len(scorer.counts),
-        cells=cells,
-    )
+    parameters = scorer.parameters(examples.columns.features, examples.classes)
     return {"fit": FitStatistics(iterations=0, parameters=scorer.counts.size - 1), "parameters": parameters}

@@ -13,11 +13,14 @@ from oddsmith.modeling.blueprint import Blueprint
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.faults import collinear_warnings, out_of_range
 from oddsmith.modeling.kinds.base import Fit, HeldOut, Scorer
+from oddsmith.modeling.kinds.generative.class_terms import ClassTerms
 from oddsmith.modeling.kinds.generative.common import (
     WithPriors,
     add_unlabeled,
     binary_codes,
     by_class,
+    floor_warnings,
+    fold_cases,
     fold_sums,
     has_unlabeled,
     tally_labelled,
@@ -25,17 +28,17 @@ from oddsmith.modeling.kinds.generative.common import (
 from oddsmith.modeling.kinds.generative.population import Population
 from oddsmith.modeling.kinds.parameters import ClassMeans
 from oddsmith.modeling.option_types import one_message
-from oddsmith.modeling.results import FitStatistics, figures
+from oddsmith.modeling.results import FitStatistics
 from oddsmith.modeling.terms import Terms, dropped_terms, learn_terms
 from oddsmith.schemas import Notice, label_text, listed
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
 from oddsmith.stats.class_moments import SAFE, ClassMoments, class_anchors, class_moments
 from oddsmith.stats.collinearity import independent_columns, varying_columns
+from oddsmith.stats.fold_sums import FoldSums
 from oddsmith.stats.gaussians import Gaussians, automatic_shrinkage, held_out_densities, singular_columns
 from oddsmith.stats.likelihoods import log_normalized
+from oddsmith.stats.term_floors import TermFloors
 from oddsmith.tables.columns import Dropped, Feature
-
-MAX_REPORTED_CELLS = 250_000
 
 Amount = Annotated[float, Field(ge=0, le=1)]
 Shrinkage = Annotated[Literal["auto"] | Amount, one_message('Give a number from 0 to 1, or "auto"')]
@@ -64,24 +67,16 @@ class Estimated:
             raise out_of_range([self.blueprint.names(self.features)[np.nonzero(~np.isfinite(by_term))[-1][0]]])
         return by_term
 
-    @cached_property
-    def reported(self) -> Indices:
-        return np.sort(self.used)
+    def class_terms(self) -> ClassTerms:
+        names = self.blueprint.names(self.features)
+        classes = self.examples.classes
+        used = np.sort(self.used)
+        return ClassTerms(classes, self.examples.positive, self.priors, self.blueprint, self.population, names, used)
 
-    def common_parameters(self) -> dict[str, Any]:
-        names, classes, population = self.blueprint.names(self.features), self.examples.classes, self.population
-        means = self.blueprint.means + population.means * population.scales
-        return {
-            "priors": by_class(classes, self.priors.tolist()),
-            "terms": [names[term] for term in self.reported],
-            "means": by_class(classes, figures(means[:, self.reported])),
-        }
 
-    def reported_covariances(self) -> Any:
-        if self.gaussians.covariances.size > MAX_REPORTED_CELLS:
-            return None
-        scales, grid = self.population.scales[self.reported], np.ix_(self.reported, self.reported)
-        return figures(np.array([each[grid] for each in self.population.covariances]) * np.outer(scales, scales))
+class DiscriminantScorer(Scorer):
+    @abstractmethod
+    def parameters(self, terms: ClassTerms) -> ClassMeans: ...
 
 
 class Discriminant(WithPriors):
@@ -92,10 +87,7 @@ class Discriminant(WithPriors):
     pooled: ClassVar[bool]
 
     @abstractmethod
-    def _scorer(self, estimated: Estimated) -> Scorer: ...
-
-    @abstractmethod
-    def _parameters(self, estimated: Estimated) -> ClassMeans: ...
+    def _scorer(self, estimated: Estimated) -> DiscriminantScorer: ...
 
     def _terms(self, examples: Examples) -> Terms:
         return learn_terms(examples)
@@ -115,16 +107,18 @@ class Discriminant(WithPriors):
         def shrinkage_of(moments: ClassMoments) -> Floats:
             return automatic_shrinkage(moments.select(keep), singular) if asked is None else asked
 
-        def log_joint(moments: ClassMoments) -> Floats:
-            gaussians = problem.gaussians(moments, shrinkage_of(moments)).select(keep)
+        def log_joint(moments: ClassMoments, floored: Flags) -> Floats:
+            gaussians = problem.gaussians(moments, shrinkage_of(moments), floored).select(keep)
             priors = self.class_shares(moments.counts, examples)
             return gaussians.log_densities(problem.kept.design) + np.log(priors)[:, None]
 
         try:
-            moments, steps = add_unlabeled(examples, problem.labelled, problem.tally, log_joint)
+            moments, floored, steps = add_unlabeled(
+                examples, problem.labelled, problem.tally, log_joint, problem.to_floor
+            )
             shrinkage = shrinkage_of(moments)
             priors = self.class_shares(moments.counts, examples)
-            estimated = problem.freeze(problem.gaussians(moments, shrinkage), priors)
+            estimated = problem.freeze(problem.gaussians(moments, shrinkage, floored), priors)
             scorer = self._scorer(estimated)
         except np.linalg.LinAlgError:
             raise problem.singular_error(np.ones_like(singular)) from None
@@ -133,13 +127,14 @@ class Discriminant(WithPriors):
             means, width = estimated.gaussians.means.size, len(estimated.used)
             free = means + len(shrinkage) * width * (width + 1) // 2 + self.free_priors(examples)
             with np.errstate(over="ignore", invalid="ignore"):
-                parameters = self._parameters(estimated)
+                parameters = scorer.parameters(estimated.class_terms())
             return {"fit": FitStatistics(iterations=steps, parameters=free), "parameters": parameters}
 
         amounts = shrinkage.tolist()
         stated = by_class(examples.classes, amounts) if len(set(amounts)) > 1 else amounts[0]
         fitted = self.model_copy(update={"shrinkage": stated})
-        return Fit(fitted, estimated.features, scorer, describe, problem.warnings(shrinkage), problem.dropped, priors)
+        warnings = problem.warnings(shrinkage, floored)
+        return Fit(fitted, estimated.features, scorer, describe, warnings, problem.dropped, priors)
 
     def hold_out(self, examples: Examples, folds: Integers) -> HeldOut | None:
         """Without shrinkage only the terms' span matters, which a fold's own imputed means do not change."""
@@ -156,9 +151,11 @@ class Discriminant(WithPriors):
             scores, exact = held_out_densities(problem.kept.design, examples.labels, moments, folds, shrinkage)
             scores += np.log(self.class_shares(sums.class_weights, examples))[:, folds]
             posterior = log_normalized(scores)
+            exact &= problem.folds_without_floor(sums)
         # With more terms than rows, a fold's own fit would keep the collinear ones.
         exact &= problem.keep.all() | (len(folds) - np.bincount(folds) >= len(problem.keep))
-        return HeldOut(posterior, exact & sums.complete)
+        # A fold whose kept terms stay regular drops the same terms, for the same reasons.
+        return HeldOut(posterior, exact & sums.complete, collinear_warnings(problem.dropped))
 
 
 @dataclass(frozen=True)
@@ -212,7 +209,32 @@ class _Problem:
     def singular_groups(self) -> Flags:
         return np.count_nonzero(self.singular, axis=1) > 0
 
-    def gaussians(self, moments: ClassMoments, shrinkage: Floats) -> Gaussians:
+    @cached_property
+    def _floors(self) -> TermFloors:
+        return TermFloors(self.terms.design, self.examples.frequencies)
+
+    def to_floor(self, moments: ClassMoments, labels: Integers) -> Flags:
+        """Covariances by columns. A pooled covariance needs no floor."""
+        if self.pooled:
+            return np.zeros(moments.variances.shape, bool)
+        return self._floors.to_floor(moments, labels) & self.keep[1:]
+
+    def folds_without_floor(self, sums: FoldSums) -> Flags:
+        if self.pooled:
+            return np.ones(sums.fold_count, bool)
+        encodings = enumerate(self.terms.blueprint.encodings)
+        with_gaps = [(at,) for at, encoding in encodings if encoding.type == "number" and encoding.indicator]
+        imputed = self.kept.columns_of(with_gaps)[1:] & ~self.kept.indicators
+        floors = replace(self._floors, design=self.kept.design)
+        return floors.folds_without_floor(sums, fold_cases(self.examples, sums.folds), imputed)
+
+    def gaussians(self, moments: ClassMoments, shrinkage: Floats, floored: Flags) -> Gaussians:
+        shrunk = self._shrunk(moments, shrinkage)
+        if not floored.any():
+            return shrunk
+        return shrunk.raised(self._floors.floors(moments, floored))
+
+    def _shrunk(self, moments: ClassMoments, shrinkage: Floats) -> Gaussians:
         """A column with no pooled variance to shrink toward has its variance over all rows."""
         if not shrinkage.any():
             return Gaussians(moments.means, moments.covariances)
@@ -253,14 +275,14 @@ class _Problem:
             self.examples, features, blueprint, priors, population, positions, centered.select(self.keep[1:])
         )
 
-    def warnings(self, shrinkage: Floats) -> list[Notice]:
+    def warnings(self, shrinkage: Floats, floored: Flags) -> list[Notice]:
         warnings = collinear_warnings(self.dropped)
         if (singular := self.singular_groups).any():
             cause, names = self._why_singular(singular)
             amounts = ", ".join(dict.fromkeys(f"{amount:.3g}" for amount in shrinkage[singular][:8]))
             message = f"{cause} It was given shrinkage {amounts} toward the diagonal of pooled variances."
             warnings.append(Notice(code="singular_covariance", message=message, columns=names))
-        return warnings
+        return warnings + floor_warnings(self.terms.features_of(np.append(False, floored.any(axis=0))))
 
     def singular_error(self, groups: Flags) -> InvalidInput:
         cause, names = self._why_singular(groups)

@@ -7,64 +7,24 @@ import numpy as np
 from pydantic import Field
 
 from oddsmith.errors import InvalidInput
-from oddsmith.modeling.kinds.base import Contributions, Scorer
-from oddsmith.modeling.kinds.generative.common import as_rows, check_priors, draw_levels
-from oddsmith.modeling.stored import Array, Stored, require
+from oddsmith.modeling.kinds.base import Contributions, Reported, Scorer
+from oddsmith.modeling.kinds.generative.agreement import reported_parameters, require_same
+from oddsmith.modeling.kinds.generative.common import as_rows, by_class, check_priors
+from oddsmith.modeling.kinds.generative.naive_bayes_columns import MAX_COUNT, AnyColumn, Count, Discrete, Normal
+from oddsmith.modeling.kinds.parameters import CountColumn, GaussianColumn, LevelColumn, NaiveBayesParameters
+from oddsmith.modeling.stored import Array, require
+from oddsmith.schemas import Label, omitted
 from oddsmith.stats.arrays import Floats, Indices, Integers
 from oddsmith.stats.likelihoods import log_normalized
 from oddsmith.stats.naive_bayes import level_scores, rule_out
-from oddsmith.tables.columns import UNSEEN, Feature, Rows, Values
+from oddsmith.tables.columns import MISSING, UNSEEN, Feature, Rows, Values
 
-
-class Normal(Stored):
-    """A number that is Gaussian within each class."""
-
-    form: Literal["normal"] = "normal"
-    means: list[float]
-    deviations: list[Annotated[float, Field(gt=0)]]
-    average: list[float]
-    """For each class, the training mean of what this column adds to its score."""
-
-    @cached_property
-    def heights(self) -> Floats:
-        """Each class's log-density at its mean, less the first's."""
-        return np.log(self.deviations[0]) - np.log(self.deviations)
-
-    @property
-    def free_parameters(self) -> int:
-        return 2 * len(self.means)
-
-    def fits(self, feature: Feature, classes: int) -> bool:
-        return feature.type != "category" and len(self.means) == len(self.deviations) == len(self.average) == classes
-
-
-class Discrete(Stored):
-    """A category, or a number that is 0 or 1."""
-
-    form: Literal["category", "binary"]
-    counts: Array
-    """Classes by levels, after smoothing."""
-    average: list[float]
-
-    @cached_property
-    def scores(self) -> Floats:
-        """By UNSEEN, MISSING and each level: each class's log-probability, then 1 for each class where that is 0."""
-        scores = np.vstack(level_scores(self.counts, self.counts.sum(axis=1, keepdims=True))).T
-        return np.vstack([np.zeros((-UNSEEN, scores.shape[1])), scores])
-
-    @property
-    def free_parameters(self) -> int:
-        return self.counts.size - len(self.counts)
-
-    def fits(self, feature: Feature, classes: int) -> bool:
-        shape = (classes, 2 if self.form == "binary" else len(feature.levels))
-        if (feature.type == "category") != (self.form == "category") or self.counts.shape != shape:
-            return False
-        return len(self.average) == classes and bool((self.counts >= 0).all() and self.counts.any(axis=1).all())
+MOST_CACHED_COUNTS = 2000
+"""A row of counts is read once, so past this width shorter blocks would only add calls."""
 
 
 class _Plan(NamedTuple):
-    """All columns of one form together. `normal` and `binary` are positions among the numbers."""
+    """All columns of one form together. `normal`, `binary` and `counted` are positions among the numbers."""
 
     normal: Indices
     means: Floats
@@ -73,6 +33,10 @@ class _Plan(NamedTuple):
     binary: Indices
     when_one: Floats
     when_zero: Floats
+    unlike_zero: Floats
+    """What a cell of 0 adds and a missing one does not."""
+    counted: Indices
+    count_scores: Floats
     level_scores: Floats
     first_level: Indices
 
@@ -80,7 +44,9 @@ class _Plan(NamedTuple):
 class NaiveBayesScorer(Scorer):
     form: Literal["naive_bayes"] = "naive_bayes"
     priors: Array
-    columns: list[Annotated[Normal | Discrete, Field(discriminator="form")]]
+    columns: list[Annotated[AnyColumn, Field(discriminator="form")]]
+    row_totals: list[Annotated[float, Field(ge=0)]] = omitted([])
+    """For each class, the mean of a row's sum over the multinomial columns. Only sampling needs it."""
 
     def log_probabilities(self, rows: Rows) -> Floats:
         plan, classes = self._plan, len(self.priors)
@@ -90,6 +56,8 @@ class NaiveBayesScorer(Scorer):
             scores[:, :classes] += self._normal_scores(_pick(rows.numbers, plan.normal))
         if len(plan.binary):
             scores += self._binary_scores(_pick(rows.numbers, plan.binary))
+        if len(plan.counted):
+            scores += np.matvec(plan.count_scores, _as_counts(_pick(rows.numbers, plan.counted)))
         if len(plan.first_level):
             scores += np.add.reduce(plan.level_scores.take(rows.codes + plan.first_level, axis=1), axis=2).T
         return log_normalized(rule_out(scores.T[:classes], scores.T[classes:]) if self.has_zeros else scores.T)
@@ -98,43 +66,100 @@ class NaiveBayesScorer(Scorer):
         if self.has_zeros:
             raise InvalidInput(
                 "not_additive",
-                "This model gives some levels probability 0, so their contributions are infinite. "
+                "This model gives some levels or counts probability 0, so their contributions are infinite. "
                 "Train it with `smoothing` above 0.",
             )
         shares = np.empty((len(rows.numbers), len(self.columns), len(self.priors)))
         for at, (column, cells) in enumerate(zip(self.columns, self._cells(rows), strict=True)):
-            if isinstance(column, Normal):
-                scores = column.heights - ((cells[:, None] - column.means) / column.deviations) ** 2 / 2
-                shares[:, at] = np.where(np.isnan(cells)[:, None], 0, scores)
-            else:
-                codes = cells if column.form == "category" else np.where(np.isnan(cells), UNSEEN, cells >= 0.5)
-                shares[:, at] = column.scores[codes - UNSEEN, : len(self.priors)]
+            if not isinstance(column, Count):
+                shares[:, at] = column.cell_scores(cells)
+        counts = _as_counts(rows.numbers[:, self._plan.counted])
+        shares[:, list(self._count_columns)] = counts[:, :, None] * self._plan.count_scores.T
         averages = np.reshape([column.average for column in self.columns], (-1, len(self.priors)))
         return Contributions(np.log(self.priors) + averages.sum(axis=0), shares - averages)
 
     def draw(self, labels: Integers, random: np.random.Generator) -> Rows:
         numbers: list[Values] = []
         codes: list[Values] = []
+        counts = iter(self._draw_counts(labels, random).T)
         for column in self.columns:
-            if isinstance(column, Normal):
-                numbers.append(random.normal(np.take(column.means, labels), np.take(column.deviations, labels)))
+            if isinstance(column, Count):
+                numbers.append(next(counts))
+            elif column.form == "category":
+                codes.append(column.draw(labels, random))
             else:
-                (codes if column.form == "category" else numbers).append(draw_levels(column.counts[labels], random))
+                numbers.append(column.draw(labels, random))
         return as_rows(numbers, codes, len(labels))
+
+    def parameters(self, features: list[Feature], classes: list[Label]) -> NaiveBayesParameters:
+        shares = iter(self._count_shares.T.tolist())
+        columns: list[GaussianColumn | LevelColumn | CountColumn] = []
+        for column, feature in zip(self.columns, features, strict=True):
+            if isinstance(column, Count):
+                columns.append(CountColumn(name=feature.name, probabilities=by_class(classes, next(shares))))
+            else:
+                columns.append(column.described(feature, classes))
+        return NaiveBayesParameters(priors=by_class(classes, self.priors.tolist()), columns=columns)
+
+    @property
+    def free_parameters(self) -> int:
+        """Apart from the priors."""
+        separate = sum(column.free_parameters for column in self.columns if not isinstance(column, Count))
+        return separate + len(self.priors) * max(len(self._count_columns) - 1, 0)
+
+    @cached_property
+    def count_scores(self) -> Floats:
+        """By multinomial column: each class's log-probability, then 1 for each class where that is 0."""
+        return np.vstack(level_scores(self._counts, self._count_totals))
 
     @cached_property
     def has_zeros(self) -> bool:
-        return any(isinstance(column, Discrete) and not column.counts.all() for column in self.columns)
+        in_levels = any(isinstance(column, Discrete) and not column.counts.all() for column in self.columns)
+        return in_levels or not self._counts.all()
 
     @cached_property
     def cells_per_row(self) -> int:
-        return 2 * (len(self.priors) + 1) * len(self.columns)
+        counts = len(self._count_columns)
+        return 2 * (len(self.priors) + 1) * (len(self.columns) - counts) + min(2 * counts, MOST_CACHED_COUNTS)
 
     def check(self, inputs: list[Feature], classes: int) -> None:
         check_priors(self.priors, classes)
         require(len(self.columns) == len(inputs), "there is not one distribution for each feature")
         for column, feature in zip(self.columns, inputs, strict=True):
             require(column.fits(feature, classes), "a distribution does not match its feature and the classes")
+        if self._count_columns:
+            require(self._counts.any(axis=1).all(), "a class has no counts")
+            require(len(self.row_totals) == classes, "there is not one row total for each class")
+
+    def check_summary(self, reported: Reported) -> None:
+        given = reported_parameters(reported, NaiveBayesParameters)
+        with np.errstate(all="ignore"):
+            require_same(given, self.parameters(reported.features, reported.classes))
+
+    def _draw_counts(self, labels: Integers, random: np.random.Generator) -> Floats:
+        """Independent Poisson counts are a Poisson total that is shared out by the multinomial."""
+        if not self._count_columns:
+            return np.empty((len(labels), 0))
+        means = np.minimum(self._count_shares * np.array(self.row_totals)[:, None], MAX_COUNT)
+        return random.poisson(means[labels]).astype(np.float64)
+
+    @cached_property
+    def _count_columns(self) -> dict[int, Count]:
+        return {at: column for at, column in enumerate(self.columns) if isinstance(column, Count)}
+
+    @cached_property
+    def _counts(self) -> Floats:
+        """Classes by multinomial columns."""
+        return _side_by_side([column.counts for column in self._count_columns.values()], len(self.priors))
+
+    @property
+    def _count_totals(self) -> Floats:
+        totals = self._counts.sum(axis=1, keepdims=True)
+        return np.broadcast_to(totals, self._counts.shape)
+
+    @cached_property
+    def _count_shares(self) -> Floats:
+        return self._counts / self._count_totals
 
     def _normal_scores(self, cells: Floats) -> Floats:
         plan = self._plan
@@ -152,7 +177,7 @@ class NaiveBayesScorer(Scorer):
         scores = np.matvec(plan.when_one - plan.when_zero, (cells >= 0.5).astype(np.float64)) + plan.when_zero.sum(
             axis=1
         )
-        return scores - np.vecdot(gaps[:, None], plan.when_zero) if gaps.any() else scores
+        return scores - np.vecdot(gaps[:, None], plan.unlike_zero) if gaps.any() else scores
 
     def _cells(self, rows: Rows) -> list[Values]:
         numbers, codes = iter(rows.numbers.T), iter(rows.codes.T)
@@ -177,9 +202,18 @@ class NaiveBayesScorer(Scorer):
             binary=np.flatnonzero(forms == "binary"),
             when_one=_side_by_side([scores[-1] for scores in binary], outputs),
             when_zero=_side_by_side([scores[-2] for scores in binary], outputs),
+            unlike_zero=_side_by_side([scores[-2] - scores[MISSING - UNSEEN] for scores in binary], outputs),
+            counted=np.flatnonzero(forms == "count"),
+            count_scores=self.count_scores[:outputs],
             level_scores=np.vstack([np.empty((0, outputs)), *categories]).T.copy(),
             first_level=sizes.cumsum() - sizes - UNSEEN,
         )
+
+
+def _as_counts(cells: Floats) -> Floats:
+    """A missing or negative cell counts nothing."""
+    counts = np.fmax(cells, 0)
+    return np.minimum(counts, MAX_COUNT, out=counts)
 
 
 def _side_by_side(columns: list[Floats] | list[list[float]], length: int) -> Floats:

@@ -8,9 +8,11 @@ import numpy as np
 from oddsmith.errors import InvalidInput
 from oddsmith.modeling.blueprint import Blueprint
 from oddsmith.modeling.examples import Examples
-from oddsmith.modeling.kinds.base import Scorer
+from oddsmith.modeling.kinds.base import Reported
+from oddsmith.modeling.kinds.generative.agreement import reported_parameters, require_close, require_same
+from oddsmith.modeling.kinds.generative.class_terms import ClassTerms
 from oddsmith.modeling.kinds.generative.common import by_class, for_each_class
-from oddsmith.modeling.kinds.generative.discriminant import Amount, Discriminant, Estimated
+from oddsmith.modeling.kinds.generative.discriminant import Amount, Discriminant, DiscriminantScorer, Estimated
 from oddsmith.modeling.kinds.generative.population import Population, Sampler
 from oddsmith.modeling.kinds.parameters import QdaParameters
 from oddsmith.modeling.option_types import ByLabel, one_message
@@ -26,7 +28,7 @@ ClassShrinkage = Annotated[
 ]
 
 
-class QdaScorer(Scorer):
+class QdaScorer(DiscriminantScorer):
     """A class's score is its intercept less ½‖(terms - their training means)·whitener - center‖²."""
 
     form: Literal["qda"] = "qda"
@@ -60,6 +62,36 @@ class QdaScorer(Scorer):
         require(self.intercepts.shape == (classes,), "there is not one intercept for each class")
         require(self.centers.ndim == 2 and len(self.centers) == classes, "there is not one center for each class")
         require(self.whiteners.shape == (len(self.blueprint.means), self.centers.size), "bad whiteners")
+
+    def parameters(self, terms: ClassTerms) -> QdaParameters:
+        covariances = terms.reported_covariances()
+        by_name = covariances and by_class(terms.classes, covariances)
+        return QdaParameters(**terms.common_parameters(), covariances=by_name)
+
+    @np.errstate(all="ignore")
+    def check_summary(self, reported: Reported) -> None:
+        given = reported_parameters(reported, QdaParameters)
+        require(len(self.population.covariances) == len(self.centers), "there is not one covariance for each class")
+        terms = ClassTerms.as_reported(reported, given, self.blueprint, self.population)
+        require_same(given, self.parameters(terms))
+        require(self.centers.shape[1] == len(terms.used), "`parameters.terms` are not those that are scored")
+        whiteners = terms.scaled(self.whiteners.T).reshape(*self.centers.shape, len(terms.used))
+        for label, whitener in enumerate(whiteners):
+            self._check_derivation(terms, label, whitener)
+
+    def _check_derivation(self, terms: ClassTerms, label: int, whitener: Floats) -> None:
+        """A class's whitener, center and intercept are those that its covariance, mean and prior give."""
+        covariance = terms.covariances[label]
+        deviations = np.sqrt(covariance.diagonal())
+        lengths = np.abs(whitener) @ deviations
+        whitened = whitener @ covariance @ whitener.T
+        require_close(whitened, np.eye(len(whitener)), np.outer(lengths, lengths), "`parameters.covariances` differ")
+        mean = terms.means[label]
+        sizes = np.abs(whitener) @ (np.abs(mean) + 1)
+        require_close(whitener @ mean, self.centers[label], sizes, "`parameters.means` differ")
+        log_normaliser = np.linalg.slogdet(whitener * deviations).logabsdet - np.log(deviations).sum()
+        log_prior = self.intercepts[label] - log_normaliser
+        require_close(np.log(terms.priors[label]), log_prior, 1 + lengths.sum(), "`parameters.priors` differ")
 
     def _terms(self, rows: Rows) -> Floats:
         if self._terms_are_the_numbers and not np.isnan(rows.numbers).any():
@@ -116,8 +148,3 @@ class Qda(Discriminant):
             centers=gaussians.whitened_means,
             population=estimated.population,
         )
-
-    def _parameters(self, estimated: Estimated) -> QdaParameters:
-        covariances = estimated.reported_covariances()
-        by_name = covariances and by_class(estimated.examples.classes, covariances)
-        return QdaParameters(**estimated.common_parameters(), covariances=by_name)
