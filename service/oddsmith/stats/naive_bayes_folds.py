@@ -24,12 +24,10 @@ def score_out_of_fold(
 ) -> tuple[Floats, Flags]:
     """Classes by rows: log-likelihoods. Also, the folds for which these are what a fit of their own would give.
 
-    A fold is not among those unless it floors a variance in just the numbers that `floored` (classes by numbers)
-    marks.
+    `floored` is classes by numbers. A fold that would floor other numbers is not among those.
     """
     scores, zeros = np.zeros((2, sums.classes, len(sums.folds)))
     exact = np.ones(sums.fold_count, bool)
-
     for number in range(len(columns.numbers.dense)):
         part, same = _normal(columns, number, sums, cases, floored[:, number].any())
         scores += part

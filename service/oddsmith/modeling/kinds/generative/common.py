@@ -84,21 +84,23 @@ def add_unlabeled(
     def likeliest(scores: Floats) -> Integers:
         return np.where(examples.labels == MISSING, scores.argmax(axis=0), examples.labels)
 
-    def under_floors(statistics: Statistics) -> Floats:
-        return log_joint(statistics, floored)
+    def converged(floored: Flags, start: Floats) -> tuple[Statistics, int]:
+        found = expectation_maximisation(
+            tally, lambda each: log_joint(each, floored), examples.labels, examples.weights, labelled, start
+        )
+        if found is None:
+            raise _not_converged()
+        return found
 
     # A few labelled rows are often alike by chance, so they set the floors of the first model only.
-    start = under_floors(labelled)
+    start = log_joint(labelled, floored)
     guessed = likeliest(start)
     floored = to_floor(tally(guessed, examples.weights), guessed)
     all_steps = 0
     while True:
-        found = expectation_maximisation(tally, under_floors, examples.labels, examples.weights, labelled, start)
-        if found is None:
-            raise _not_converged()
-        statistics, steps = found
+        statistics, steps = converged(floored, start)
         all_steps += steps
-        collapsed = to_floor(statistics, likeliest(under_floors(statistics))) & ~floored
+        collapsed = to_floor(statistics, likeliest(log_joint(statistics, floored))) & ~floored
         if not collapsed.any():
             return statistics, floored, all_steps
         floored = floored | collapsed

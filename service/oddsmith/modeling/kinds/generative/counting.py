@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from oddsmith.errors import InvalidInput, Place
@@ -20,18 +19,16 @@ from oddsmith.modeling.kinds.generative.common import (
     fold_sums,
     has_unlabeled,
 )
+from oddsmith.modeling.kinds.generative.sparse_table import sparse_warnings, sparse_warnings_of_folds
 from oddsmith.modeling.kinds.parameters import Cell, CountingParameters
 from oddsmith.modeling.results import FitStatistics
 from oddsmith.modeling.stored import Array, PackedMatrix, Stored, require
-from oddsmith.schemas import Label, Notice
+from oddsmith.schemas import Label
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
-from oddsmith.stats.cells import CellIndex, distinct
+from oddsmith.stats.cells import CellIndex
 from oddsmith.tables.columns import MISSING, UNSEEN, Feature, Rows, Values
 
 MAX_NUMBER_LEVELS = 32
-FEW_ROWS = 5
-SPARSE_SHARE = 0.2
-"""The table is too sparse when more than this share of its rows are in cells with under FEW_ROWS rows."""
 REPORTED_CELLS = 1000
 
 
@@ -196,9 +193,7 @@ class Counting(Generative):
             unlabeled=unlabeled,
         )
         features = examples.columns.features
-        labelled = examples.labels != MISSING
-        sizes = np.bincount(cells, labelled if examples.frequencies is None else labelled * examples.frequencies)
-        warnings = _sparse_warnings(int(_warned_percent(_in_small_cells(sizes).sum() / sizes.sum())), features)
+        warnings = sparse_warnings(examples, cells)
         return Fit(self, features, scorer, lambda: _describe(scorer, examples), warnings, class_prior=scorer.priors)
 
     def hold_out(self, examples: Examples, folds: Integers) -> HeldOut | None:
@@ -210,13 +205,11 @@ class Counting(Generative):
             # A fold's own fit would drop a column that is constant outside it.
             levels = np.count_nonzero(np.bincount(column))
             done &= levels - sums.keys_only_inside(column) > 1
-        percents = _warned_percent(_sparse_shares_outside(cells, folds, examples.frequencies))
-        commonest = int(np.bincount(percents).argmax())
-        done &= percents == commonest
+        warnings, alike = sparse_warnings_of_folds(examples, cells, folds)
         with np.errstate(all="ignore"):  # probabilities of 0, and folds that are left undone
             priors = (sums.class_weights / sums.class_weights.sum(axis=0)).T[folds]
             scores = np.log(_cell_probabilities(sums.alike_outside(cells).T, self.smoothing, priors))
-        return HeldOut(scores, done, _sparse_warnings(commonest, examples.columns.features))
+        return HeldOut(scores, done & alike, warnings)
 
 
 def _cell_probabilities(counts: Floats, smoothing: float, priors: Floats | float) -> Floats:
@@ -239,36 +232,6 @@ def _tabulate(examples: Examples) -> tuple[list[Axis], Integers, Indices]:
     axes = list(map(Axis.learn, columns.features, columns.values))
     slots = _slots(axes, columns.values, columns.rows)
     return axes, slots, CellIndex.learn(slots, _sizes(axes))[1]
-
-
-def _in_small_cells(sizes: NDArray[Any]) -> Floats:
-    return np.where(sizes < FEW_ROWS, sizes, 0.0)
-
-
-def _sparse_shares_outside(cells: Indices, folds: Integers, frequencies: Floats | None) -> Floats:
-    """For each fold, the share of the other folds' cases that are in small cells."""
-    sizes = np.bincount(cells, frequencies)
-    pairs, groups = distinct(folds.astype(np.int64) * len(sizes) + cells)
-    inside = np.bincount(groups, frequencies)
-    whole = sizes[pairs % len(sizes)]
-    changes = np.bincount(pairs // len(sizes), _in_small_cells(whole - inside) - _in_small_cells(whole))
-    remaining = np.maximum(sizes.sum() - np.bincount(folds, frequencies), np.finfo(np.float64).tiny)
-    return (_in_small_cells(sizes).sum() + changes) / remaining
-
-
-def _warned_percent(shares: Floats) -> Indices:
-    """The percentage that the warning states, or 0 where there is no warning."""
-    return np.where(shares > SPARSE_SHARE, np.round(100 * np.minimum(shares, 1)), 0).astype(np.intp)
-
-
-def _sparse_warnings(percent: int, features: list[Feature]) -> list[Notice]:
-    if not percent:
-        return []
-    message = (
-        f"The table is too sparse to trust: {percent}% of the rows are in cells with fewer than {FEW_ROWS} rows, and "
-        "new rows will often be in cells that were never seen. Use fewer columns, `min_count`, or naive_bayes."
-    )
-    return [Notice(code="sparse_table", message=message, columns=[feature.name for feature in features])]
 
 
 def _describe(scorer: CountingScorer, examples: Examples) -> dict[str, Any]:
