@@ -9,7 +9,8 @@ from pydantic import Field
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.modeling.examples import Examples
-from oddsmith.modeling.kinds.base import Fit, HeldOut, Scorer
+from oddsmith.modeling.kinds.base import Fit, HeldOut, Reported, Scorer
+from oddsmith.modeling.kinds.generative.agreement import reported_parameters, require_same
 from oddsmith.modeling.kinds.generative.common import (
     MAX_PSEUDO_COUNT,
     Generative,
@@ -18,18 +19,16 @@ from oddsmith.modeling.kinds.generative.common import (
     fold_sums,
     has_unlabeled,
 )
+from oddsmith.modeling.kinds.generative.sparse_table import sparse_warnings, sparse_warnings_of_folds
 from oddsmith.modeling.kinds.parameters import Cell, CountingParameters
 from oddsmith.modeling.results import FitStatistics
 from oddsmith.modeling.stored import Array, PackedMatrix, Stored, require
-from oddsmith.schemas import Label, Notice
+from oddsmith.schemas import Label
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
 from oddsmith.stats.cells import CellIndex
 from oddsmith.tables.columns import MISSING, UNSEEN, Feature, Rows, Values
 
 MAX_NUMBER_LEVELS = 32
-FEW_ROWS = 5
-SPARSE_SHARE = 0.2
-"""The table is too sparse when more than this share of its rows are in cells with under FEW_ROWS rows."""
 REPORTED_CELLS = 1000
 
 
@@ -126,6 +125,29 @@ class CountingScorer(Scorer):
         require(known.all(), "a cell has an unknown level")
         require((self._index[1] == np.arange(count)).all(), "the cells are repeated or out of order")
 
+    def parameters(self, features: list[Feature], classes: list[Label]) -> CountingParameters:
+        labels = list(map(Axis.labels, self.axes, features))
+        largest = np.argsort(-self.counts.sum(axis=1), kind="stable")[:REPORTED_CELLS]
+        parts = (self.cells[largest].astype(np.intp), self.counts[largest], self.probabilities[largest])
+        cells = [
+            Cell(
+                levels=[by_slot[slot] for by_slot, slot in zip(labels, slots, strict=True)],
+                counts=by_class(classes, counts),
+                probabilities=by_class(classes, probabilities),
+            )
+            for slots, counts, probabilities in zip(*(part.tolist() for part in parts), strict=True)
+        ]
+        return CountingParameters(
+            priors=by_class(classes, self.priors.tolist()),
+            columns=[feature.name for feature in features],
+            cells_seen=len(self.counts),
+            cells=cells,
+        )
+
+    def check_summary(self, reported: Reported) -> None:
+        given = reported_parameters(reported, CountingParameters)
+        require_same(given, self.parameters(reported.features, reported.classes))
+
     def _find(self, rows: Rows) -> tuple[Indices, Flags]:
         numbers, codes = iter(rows.numbers.T), iter(rows.codes.T)
         values = [next(numbers if axis.numbers else codes) for axis in self.axes]
@@ -171,7 +193,7 @@ class Counting(Generative):
             unlabeled=unlabeled,
         )
         features = examples.columns.features
-        warnings = _sparse_warnings(counts.sum(axis=1), features)
+        warnings = sparse_warnings(examples, cells)
         return Fit(self, features, scorer, lambda: _describe(scorer, examples), warnings, class_prior=scorer.priors)
 
     def hold_out(self, examples: Examples, folds: Integers) -> HeldOut | None:
@@ -183,9 +205,11 @@ class Counting(Generative):
             # A fold's own fit would drop a column that is constant outside it.
             levels = np.count_nonzero(np.bincount(column))
             done &= levels - sums.keys_only_inside(column) > 1
+        warnings, alike = sparse_warnings_of_folds(examples, cells, folds)
         with np.errstate(all="ignore"):  # probabilities of 0, and folds that are left undone
             priors = (sums.class_weights / sums.class_weights.sum(axis=0)).T[folds]
-            return HeldOut(np.log(_cell_probabilities(sums.alike_outside(cells).T, self.smoothing, priors)), done)
+            scores = np.log(_cell_probabilities(sums.alike_outside(cells).T, self.smoothing, priors))
+        return HeldOut(scores, done & alike, warnings)
 
 
 def _cell_probabilities(counts: Floats, smoothing: float, priors: Floats | float) -> Floats:
@@ -210,34 +234,6 @@ def _tabulate(examples: Examples) -> tuple[list[Axis], Integers, Indices]:
     return axes, slots, CellIndex.learn(slots, _sizes(axes))[1]
 
 
-def _sparse_warnings(sizes: Floats, features: list[Feature]) -> list[Notice]:
-    share = sizes[sizes < FEW_ROWS].sum() / sizes.sum()
-    if share <= SPARSE_SHARE:
-        return []
-    message = (
-        f"The table is too sparse to trust: {share:.0%} of the rows are in cells with fewer than {FEW_ROWS} rows, and "
-        "new rows will often be in cells that were never seen. Use fewer columns, `min_count`, or naive_bayes."
-    )
-    return [Notice(code="sparse_table", message=message, columns=[feature.name for feature in features])]
-
-
 def _describe(scorer: CountingScorer, examples: Examples) -> dict[str, Any]:
-    classes, features = examples.classes, examples.columns.features
-    labels = list(map(Axis.labels, scorer.axes, features))
-    largest = np.argsort(-scorer.counts.sum(axis=1), kind="stable")[:REPORTED_CELLS]
-    parts = (scorer.cells[largest].astype(np.intp), scorer.counts[largest], scorer.probabilities[largest])
-    cells = [
-        Cell(
-            levels=[by_slot[slot] for by_slot, slot in zip(labels, slots, strict=True)],
-            counts=by_class(classes, counts),
-            probabilities=by_class(classes, probabilities),
-        )
-        for slots, counts, probabilities in zip(*(part.tolist() for part in parts), strict=True)
-    ]
-    parameters = CountingParameters(
-        priors=by_class(classes, scorer.priors.tolist()),
-        columns=[feature.name for feature in features],
-        cells_seen=len(scorer.counts),
-        cells=cells,
-    )
+    parameters = scorer.parameters(examples.columns.features, examples.classes)
     return {"fit": FitStatistics(iterations=0, parameters=scorer.counts.size - 1), "parameters": parameters}
