@@ -46,7 +46,7 @@ DATASET = value("--dataset ID", "A stored table, in place of FILE.")
 IDEMPOTENCY = value("--idempotency-key KEY", "Another run with this key gives the first one's result.")
 MODEL = value("-m --model REF", "NAME, NAME:VERSION or NAME@ALIAS.  [required]")
 POSITIVE = value("--positive CLASS", "The class whose probability is reported. By default the last.")
-WEIGHTS = value("--weights COLUMN", "Frequencies of the rows.")
+WEIGHTS = value("--weights COLUMN", "How much each row counts.")
 TARGET = value("-t --target COLUMN", "The label column.  [required]")
 KINDS = "logistic, probit, cloglog, softmax, bayesian_logistic, lda, qda, naive_bayes, counting"
 
@@ -75,6 +75,7 @@ RECIPE = (
     several("-x --exclude A,B", "Columns to leave out."),
     POSITIVE,
     WEIGHTS,
+    value("--weight-kind KIND", "frequency or sampling. By default whole numbers are frequencies."),
     value("--offset COLUMN", "Added to the linear predictor as it is."),
     value("--missing HOW", "impute, drop or refuse. By default impute."),
     value("--min-count N", "Pool levels that are rarer than this."),
@@ -96,7 +97,9 @@ TRAIN = (
     *RECIPE,
     several("--include A,B", "More inference: likelihood_ratio, marginal_effects, vif, covariance."),
     value("--standard-errors KIND", "model or robust."),
-    value("--cluster COLUMN", "Groups of dependent rows, for cluster-robust errors."),
+    value("--cluster COLUMN", "Groups of dependent rows, for cluster-robust errors and for tuning."),
+    value("--groups COLUMN", "Rows with one value stay in one fold when a penalty is tuned."),
+    value("--time COLUMN", "Tune a penalty on the past, and test it on the future."),
     *READING,
     DATASET,
     IDEMPOTENCY,
@@ -109,6 +112,7 @@ CV = (
     value("--holdout SHARE", "Test on this share of the rows, in place of folds."),
     value("--repeats N", "How many times the rows are dealt."),
     value("--groups COLUMN", "Rows with one value stay in one fold."),
+    value("--cluster COLUMN", "As --groups, and for the errors of the model that --refit stores."),
     value("--time COLUMN", "Train on the past, and test on the future."),
     value("--fold-column COLUMN", "Each row's fold."),
     value("--seed N", "By default 0."),
@@ -128,6 +132,8 @@ EVALUATE = (
     value("--by COLUMN", "Report on each of this column's values too."),
     POSITIVE,
     WEIGHTS,
+    value("--weight-kind KIND", "frequency or sampling. By default the model's, or else guessed."),
+    value("--cluster COLUMN", "Groups of dependent rows, for intervals and tests. By default the model's."),
     *DECISION,
     value("--beta B", "For F-beta."),
     value("--k N", "For the precision of the N highest scores."),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from oddsmith.display import wording
 from oddsmith.display.blocks import Document, Facts, Grid, figures, remarks, rows_text, stored_name, texts, warnings
-from oddsmith.display.evaluations import metric_columns
+from oddsmith.display.evaluations import metric_columns, weights_text
 from oddsmith.display.models import dropped_grid
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ def scheme_facts(report: CrossValidation) -> Facts:
             "Target": report.target,
             "Positive": None if report.positive is None else wording.label(report.positive),
             "Rows": rows_text(report.rows),
+            "Weights": weights_text(report.weights, report.weight_kind),
+            "Held-out rows": "weighted to the population prior" if report.weighted_to_prior else None,
             "Folds": scheme_text(report.scheme),
             "Seed": str(report.seed),
             "Decision": wording.options_text(report.decision),
@@ -50,6 +52,7 @@ def scheme_text(scheme: Scheme) -> str:
     parts = (
         methods[scheme.method],
         scheme.groups and f"grouped by {scheme.groups}",
+        scheme.cluster and f"clustered by {scheme.cluster}",
         scheme.time and f"forward in {scheme.time}",
         scheme.repeats > 1 and f"repeated {scheme.repeats:,} times",
     )

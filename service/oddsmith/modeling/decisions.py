@@ -61,7 +61,7 @@ class Decision(Options):
         if decision.threshold is not None and positive is None:
             raise _misfit("threshold", "A threshold needs a positive class. Train with `positive`, or give `costs`.")
         values = _class_values(classes, decision.loss) if decision.loss in ("squared", "absolute") else None
-        population = _population(self.population_prior, classes, positive)
+        population = self.population(classes, positive)
         return Rule(
             decision=decision,
             positive=positive,
@@ -69,6 +69,10 @@ class Decision(Options):
             costs=decision._cost_matrix(classes, values),
             values=values,
         )
+
+    def population(self, classes: list[Label], positive: int | None) -> Floats | None:
+        """Each class's share under `population_prior`."""
+        return _population(self.population_prior, classes, positive)
 
     def _with_default(self, classes: list[Label]) -> Self:
         if self.threshold is None and self.costs is None and self.loss is None:

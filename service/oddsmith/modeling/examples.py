@@ -3,23 +3,23 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from typing import Literal
 
 import numpy as np
 
-from oddsmith.errors import MAX_PLACES, InvalidInput, Place, invalid_option
+from oddsmith.errors import InvalidInput, invalid_option
 from oddsmith.limits import Limits
+from oddsmith.modeling.dependence import joined, read_codes, read_times
 from oddsmith.modeling.faults import dropped_for
+from oddsmith.modeling.feature_names import chosen_columns, feature_names, no_features
 from oddsmith.modeling.recipe import Recipe, WeightKind
-from oddsmith.modeling.weights import guess_weight_kind
+from oddsmith.modeling.weights import are_whole, at_mean_one, check_weights, guess_weight_kind, survey_warnings
 from oddsmith.schemas import Label, Notice, RowCounts
-from oddsmith.stats.arrays import Flags, Floats, Indices, Integers, class_totals
+from oddsmith.stats.arrays import Flags, Floats, Indices, Integers, class_totals, take_optional
 from oddsmith.tables import (
     Table,
     find_label,
     infer_features,
-    read_labels,
     read_numbers,
     read_target,
     settle_levels,
@@ -27,10 +27,7 @@ from oddsmith.tables import (
 )
 from oddsmith.tables.columns import MISSING, Columns, Dropped, Feature, Values
 from oddsmith.tables.sentinels import class_code_warnings
-from oddsmith.tables.table import quote
 from oddsmith.tables.types.categories import Levels
-
-MAX_WEIGHT = 1e15
 
 Role = Literal["target", "weights", "offset"]
 
@@ -52,27 +49,46 @@ class Examples:
     """Where each row is in the table, from 0."""
     weight_kind: WeightKind | None = None
     """As given or guessed. None without weights."""
+    groups: Integers | None = None
+    times: Floats | None = None
+    given_folds: Integers | None = None
+    """From the `fold_column` of /cv."""
 
     @property
     def frequencies(self) -> Floats | None:
         """How many cases each row is, or None where each is one."""
         return self.weights if self.weight_kind == "frequency" else None
 
+    @property
+    def copies(self) -> Floats | None:
+        """The weights, where folds may part a row's cases: only whole numbers that were called frequencies outright."""
+        if self.recipe.weight_kind == "frequency" and self.weights is not None and are_whole(self.weights):
+            return self.weights
+        return None
+
+    @cached_property
+    def fold_groups(self) -> Integers | None:
+        """Rows with one code stay in one fold, since they share a group or a cluster."""
+        return joined(self.groups, self.clusters)
+
     def rescaled(self) -> "Examples":
         """With sampling weights at a mean of 1, so that a prior or a penalty weighs the same at any scale of them."""
         if self.weights is None or self.weight_kind != "sampling":
             return self
-        return replace(self, weights=self.weights / self.weights.mean())
+        return replace(self, weights=at_mean_one(self.weights))
 
     def take(self, rows: Indices) -> "Examples":
         return replace(
             self,
             columns=self.columns.take(rows),
             labels=self.labels[rows],
-            weights=None if self.weights is None else self.weights[rows],
-            offset=None if self.offset is None else self.offset[rows],
-            clusters=None if self.clusters is None else self.clusters[rows],
+            weights=take_optional(self.weights, rows),
+            offset=take_optional(self.offset, rows),
+            clusters=take_optional(self.clusters, rows),
             table_rows=self.table_rows[rows],
+            groups=take_optional(self.groups, rows),
+            times=take_optional(self.times, rows),
+            given_folds=take_optional(self.given_folds, rows),
         )
 
     @cached_property
@@ -96,27 +112,39 @@ def prepare(table: Table, recipe: Recipe, reserved: Collection[str] = ()) -> Pre
     recipe = recipe.named_as_in(table)
     classes, labels, missing_values = _read_target(table, recipe)
     roles: dict[Role, Feature] = {"target": Feature(name=recipe.target, type="category", missing_values=missing_values)}
-    names = _feature_names(table, recipe, reserved)
-    weights = weight_kind = offset = clusters = None
+    names = feature_names(table, recipe, reserved)
+    weights = weight_kind = offset = None
     if recipe.weights is not None:
         roles["weights"], weights = read_numbers(table, recipe.weights, recipe.columns.get(recipe.weights))
         check_weights(table, recipe.weights, weights)
         weight_kind = recipe.weight_kind or guess_weight_kind(weights)
     counted = weights if weight_kind == "frequency" else None
-    columns, dropped, warnings = infer_features(table, names, recipe.columns, chosen=_chosen(recipe), weights=counted)
+    chosen = chosen_columns(recipe)
+    columns, dropped, warnings = infer_features(table, names, recipe.columns, chosen=chosen, weights=counted)
+    if recipe.weights is not None and counted is not None and recipe.weight_kind is None:
+        warnings += survey_warnings(table, recipe.weights, counted, recipe.target, labels)
     if recipe.offset is not None:
         roles["offset"], offset = read_numbers(table, recipe.offset, recipe.columns.get(recipe.offset))
-    if recipe.cluster is not None:
-        _, clusters = read_labels(table, recipe.cluster, recipe.columns.get(recipe.cluster))
-    rows = np.arange(table.rows)
     examples = Examples(
-        recipe, table.limits, classes, None, columns, labels, weights, offset, clusters, rows, weight_kind
+        recipe=recipe,
+        limits=table.limits,
+        classes=classes,
+        positive=None,
+        columns=columns,
+        labels=labels,
+        weights=weights,
+        offset=offset,
+        clusters=read_codes(table, recipe.cluster, recipe),
+        table_rows=np.arange(table.rows),
+        weight_kind=weight_kind,
+        groups=read_codes(table, recipe.groups, recipe),
+        times=read_times(table, recipe),
     )
     used, counts = _usable_rows(table, examples)
     if counts.used < table.rows:
         examples = _without_absent_classes(examples.take(np.flatnonzero(used)))
     if names and not _has_varying_column(examples):
-        raise _no_features(dropped + [dropped_for("constant", feature.name) for feature in columns.features])
+        raise no_features(dropped + [dropped_for("constant", feature.name) for feature in columns.features])
     examples = replace(examples, positive=_positive(recipe, examples.classes))
     warnings += class_code_warnings(table, roles["target"], examples.classes)
     return Prepared(examples, counts, dropped, roles, [*table.warnings, *warnings])
@@ -126,17 +154,6 @@ def positive_class(given: Label | None, classes: list[Label]) -> int | None:
     if given is not None:
         return find_label(given, classes, "positive")
     return 1 if len(classes) == 2 else None
-
-
-def check_weights(table: Table, name: str, weights: Floats) -> None:
-    invalid = ~((weights >= 0) & (weights <= MAX_WEIGHT))
-    if invalid.any():
-        raise InvalidInput(
-            "invalid_weights",
-            f"Weights are frequencies, from 0 to {MAX_WEIGHT:g}, but '{name}' has {invalid.sum()} that are "
-            "negative, missing or larger. Correct those rows, or give them weight 0.",
-            table.places(name, np.flatnonzero(invalid)),
-        )
 
 
 def is_missing(values: Values) -> Flags:
@@ -176,45 +193,6 @@ def _positive(recipe: Recipe, classes: list[Label]) -> int | None:
     return positive
 
 
-def _chosen(recipe: Recipe) -> set[str]:
-    """The columns that the recipe asks for by name."""
-    shaped = (name for name, column in recipe.columns.items() if column.transform or column.reference is not None)
-    kept = recipe.select.keep if recipe.select else []
-    return {*(recipe.features or ()), *chain(*recipe.interactions), *shaped, *kept}
-
-
-def _no_features(dropped: list[Dropped]) -> InvalidInput:
-    reasons = " ".join(f"{quote(each.name)} ({each.reason}): {each.detail}" for each in dropped[:MAX_PLACES])
-    return InvalidInput(
-        "no_features",
-        f"Every column is left out, so there is nothing to predict from. {reasons} "
-        "For a model of the intercept alone, set `features` to [].",
-        (Place(column=each.name, detail=each.detail) for each in dropped),
-    )
-
-
-def _feature_names(table: Table, recipe: Recipe, reserved: Collection[str]) -> list[str]:
-    for role in ("weights", "offset"):
-        if getattr(recipe, role) == recipe.target:
-            detail = f"'{recipe.target}' is the target, so it cannot also be the {role}."
-            raise invalid_option(role, detail)
-    if recipe.features is None:
-        taken = {recipe.target, recipe.weights, recipe.offset, recipe.cluster, *reserved, *recipe.exclude}
-        names = [name for name in table.names if name not in taken]
-    else:
-        names = [name for name in recipe.features if name not in recipe.exclude]
-    for role in ("target", "offset"):
-        if (name := getattr(recipe, role)) in names:
-            detail = f"'{name}' is the {role}, so it cannot also be a feature. Take it out of `features`."
-            raise invalid_option("features", detail)
-    wanted = {"interactions": chain(*recipe.interactions), "select": recipe.select.keep if recipe.select else []}
-    for option, mentioned in wanted.items():
-        for name in set(mentioned) - set(names):
-            detail = f"`{option}` names '{name}', which is not among the features. Add it to `features`."
-            raise invalid_option(option, detail)
-    return names
-
-
 def _usable_rows(table: Table, examples: Examples) -> tuple[Flags, RowCounts]:
     recipe = examples.recipe
     weightless = np.zeros(table.rows, bool) if examples.weights is None else examples.weights == 0
@@ -222,7 +200,12 @@ def _usable_rows(table: Table, examples: Examples) -> tuple[Flags, RowCounts]:
     used = ~weightless if recipe.unlabeled == "use" else ~(weightless | unlabeled)
     candidates = np.count_nonzero(used)
 
-    needed = [(recipe.offset, examples.offset), (recipe.cluster, examples.clusters)]
+    needed = [
+        (recipe.offset, examples.offset),
+        (recipe.cluster, examples.clusters),
+        (recipe.groups, examples.groups),
+        (recipe.time, examples.times),
+    ]
     if recipe.missing != "impute":
         columns = zip(examples.columns.features, examples.columns.values, strict=True)
         needed += [(feature.name, values) for feature, values in columns if feature.missing]

@@ -15,6 +15,7 @@ from oddsmith.tables import DateSpans, recode, settle_levels
 from oddsmith.tables.columns import Columns, Dropped, Feature
 
 BLOCK_CELLS = 500_000
+SMOOTHED_KINDS = ("naive_bayes", "counting")
 
 
 def default_estimator(examples: Examples) -> Estimator:
@@ -32,6 +33,9 @@ def fit(estimator: Estimator, examples: Examples) -> Fit:
 def hold_out(estimator: Estimator, examples: Examples, folds: Integers) -> HeldOut | None:
     """The kind's shortcut to out-of-fold answers. The folds that it leaves undone need `fit`."""
     if examples.recipe.min_count > 1 or examples.recipe.select:
+        return None
+    # Each fold rescales its own sampling weights, which changes how much any smoothing weighs.
+    if examples.weight_kind == "sampling" and estimator.kind in SMOOTHED_KINDS:
         return None
     with single_threaded_blas():
         settled, _ = _settle(estimator, examples)
@@ -106,7 +110,6 @@ def check_support(estimator: Estimator, examples: Examples) -> None:
         "columns": ("terms", any(column.transform for column in recipe.columns.values())),
         "select": ("inference", recipe.select),
         "standard_errors": ("inference", recipe.standard_errors != "model"),
-        "cluster": ("inference", recipe.cluster is not None),
         "include": ("inference", recipe.include),
     }
     for option, (ability, given) in asked.items():

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from oddsmith.modeling.decisions import Decision
 from oddsmith.schemas import Label, Options
@@ -11,6 +11,9 @@ from oddsmith.tables import ColumnOptions, ReadOptions, Table
 Criterion = Literal["aic", "kic", "bic"]
 WeightKind = Literal["frequency", "sampling"]
 Extra = Literal["likelihood_ratio", "marginal_effects", "vif", "covariance"]
+
+ROLES = ("target", "weights", "offset", "cluster", "groups", "time")
+KIND_WITHOUT_WEIGHTS = "`weight_kind` says how to read `weights`. Name that column, or leave `weight_kind` out."
 
 
 class ColumnRecipe(ColumnOptions):
@@ -71,9 +74,33 @@ class Recipe(ReadOptions):
     standard_errors: Literal["model", "robust"] = "model"
     """`robust` is the sandwich estimate (HC0)."""
     cluster: str | None = None
-    """A column that groups dependent rows, for cluster-robust standard errors."""
+    """A column that groups dependent rows. Standard errors allow for them, and they stay in one fold."""
+    groups: str | None = None
+    """A column whose rows with one value stay in one fold, of /cv or of a penalty's tuning."""
+    time: str | None = None
+    """A column of dates or numbers. Each fold, of /cv or of a penalty's tuning, learns from the rows before it."""
     include: list[Extra] = []
     """More inference for a regression."""
+
+    @field_validator("weight_kind")
+    @classmethod
+    def _has_weights(cls, kind: WeightKind | None, info: ValidationInfo) -> WeightKind | None:
+        if kind is not None and info.data.get("weights") is None:
+            raise ValueError(KIND_WITHOUT_WEIGHTS)
+        return kind
+
+    @field_validator("time")
+    @classmethod
+    def _has_no_groups(cls, time: str | None, info: ValidationInfo) -> str | None:
+        if time is not None and info.data.get("groups") is not None:
+            raise ValueError("`time` does not go with `groups`. Leave one of them out")
+        return time
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """By option, the columns that have another job than that of a feature."""
+        names = {role: getattr(self, role) for role in ROLES}
+        return {role: name for role, name in names.items() if name is not None}
 
     def named_as_in(self, table: Table) -> Self:
         """The same recipe, with each column spelt as the table spells it."""
@@ -81,10 +108,9 @@ class Recipe(ReadOptions):
         def find_all(names: list[str]) -> list[str]:
             return list(dict.fromkeys(map(table.find, names)))
 
-        roles = {"target": self.target, "weights": self.weights, "offset": self.offset, "cluster": self.cluster}
         return self.model_copy(
             update={
-                **{role: table.find(name) for role, name in roles.items() if name is not None},
+                **{role: table.find(name) for role, name in self.roles.items()},
                 "features": self.features and find_all(self.features),
                 "exclude": find_all(self.exclude),
                 "columns": {table.find(name): column for name, column in self.columns.items()},

@@ -1,6 +1,7 @@
 """Training: table, examples, fit, frozen model."""
 
 from oddsmith.modeling.baseline import learn_baseline
+from oddsmith.modeling.dealing import tuning_warnings
 from oddsmith.modeling.examples import Prepared, prepare
 from oddsmith.modeling.fitting import default_estimator, fit
 from oddsmith.modeling.kinds.base import Estimator
@@ -24,6 +25,10 @@ def train_prepared(prepared: Prepared, estimator: Estimator, progress: Progress 
     fitted = fit(estimator, examples)
     progress(0.8)
     baseline, leaks = learn_baseline(examples, fitted.features)
+    findings = fitted.describe()
+    warnings = [*prepared.warnings, *fitted.warnings, *leaks]
+    if tuning := findings.get("tuning"):
+        warnings += tuning_warnings(examples, tuning.folds, prepared.warnings)
     summary = ModelSummary(
         estimator=fitted.estimator,
         target=recipe.target,
@@ -37,8 +42,8 @@ def train_prepared(prepared: Prepared, estimator: Estimator, progress: Progress 
         cluster=recipe.cluster,
         offset=recipe.offset,
         decision=recipe.decision,
-        warnings=[*prepared.warnings, *fitted.warnings, *leaks],
-        **fitted.describe(),
+        warnings=warnings,
+        **findings,
     )
     prior = examples.class_weights if fitted.class_prior is None else fitted.class_prior
     return Model(

@@ -14,6 +14,11 @@ Z_95 = 1.959963984540054
 """Standard deviations on each side of a normal 95% interval."""
 
 
+def take_optional(values: NDArray[Any] | None, rows: Indices | Flags | slice) -> NDArray[Any] | None:
+    """These rows of a column that may not be there, such as the weights."""
+    return None if values is None else values[rows]
+
+
 def spread(rows: int, count: int) -> Indices:
     """About `count` rows from all over a table, in order, at no fixed stride that its layout could share."""
     if count >= rows:

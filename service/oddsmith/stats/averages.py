@@ -35,3 +35,14 @@ def variance_of_mean(values: Floats, weights: Floats | None = None, *, frequenci
         return nan
     with np.errstate(over="ignore"):
         return average((values - average(values, weights)) ** 2, weights) / (count - 1)
+
+
+def linearized_variance(values: Floats, weights: Floats, cases: Floats) -> float:
+    """Of a weighted mean, as a survey's. Each value is so many independent `cases`, which share its weight."""
+    known = ~np.isnan(values)
+    count = float(cases[known].sum())
+    if count <= 1 or np.isinf(values).any():
+        return nan
+    with np.errstate(over="ignore"):
+        influences = (values[known] - average(values, weights)) * (weights[known] / weights[known].sum())
+        return dot(influences, influences / cases[known]) * count / (count - 1)

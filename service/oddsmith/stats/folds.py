@@ -1,11 +1,13 @@
 """Ways to deal rows into folds, which count from 0."""
 
 import heapq
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.random import Generator
 
 from oddsmith.stats.arrays import Floats, Indices, Integers
+from oddsmith.stats.averages import average
 
 UNTESTED = -1
 """The fold of rows that are only ever trained on."""
@@ -33,6 +35,31 @@ def deal_counts(counts: Integers, folds: int | float, random: Generator) -> Inte
         counts, rows = counts - taken, np.flatnonzero(taken)
         parts.append(np.array([rows, np.full(len(rows), fold), taken[rows]]))
     return np.hstack(parts)
+
+
+def deal_in_turn(order: Indices, copies: Floats, folds: int) -> Iterator[Floats]:
+    """For each fold, how many of each row's copies fall to it when they are dealt round, in this order of the rows."""
+    laps, rest = np.divmod(np.append(0, np.cumsum(copies[order])), folds)
+    for fold in range(folds):
+        held = np.empty(len(order))
+        held[order] = np.diff(laps + (rest > fold))
+        yield np.clip(held, 0, copies)  # sums above 2⁵³ are rounded
+
+
+def scramble(columns: Sequence[Floats | Integers], rows: int, counts: Floats | None, random: Generator) -> Floats:
+    """A key to shuffle each row by. It comes from the row's values, whatever its position and the columns' units."""
+    mixed = np.zeros(rows)
+    for column, factor in zip(columns, random.uniform(1000, 2000, len(columns)), strict=True):
+        least = float(np.fmin.reduce(column))
+        span = float(np.fmax.reduce(column)) - least
+        shares = (column - least) / (span or 1.0)
+        # Measure from the end nearer the mean, so that a change of sign changes nothing.
+        if average(shares, counts) > 0.5 + 1e-9:
+            shares = 1 - shares
+        shares[np.isnan(shares)] = -1
+        shares *= factor
+        mixed += shares
+    return np.sin(mixed + random.uniform(0, 2 * np.pi))
 
 
 def deal_groups(
@@ -70,6 +97,11 @@ def cut_periods(sizes: Floats, folds: int | float) -> Indices:
     cuts = (sizes.cumsum() - sizes / 2).searchsorted(total - (count - place) * length)
     cuts = np.maximum.accumulate(np.clip(cuts - place, 1, len(sizes) - count)) + place
     return cuts.searchsorted(np.arange(len(sizes)), "right") - 1
+
+
+def count_distinct(codes: Integers) -> int:
+    """No code is negative."""
+    return int(np.count_nonzero(np.bincount(codes)))
 
 
 def stable_order(codes: Integers) -> Indices:

@@ -64,11 +64,11 @@ def matthews(confusion: Floats) -> float:
     return min(max(float(tp @ tn - fp @ fn) / spread, -1.0), 1.0) if spread else nan
 
 
-def wilson(part: float, whole: float) -> tuple[float, float]:
-    """The 95% score interval on a proportion."""
+def wilson(part: float, whole: float, critical: float = Z_95) -> tuple[float, float]:
+    """The score interval on a proportion, by default at 95%."""
     if not whole:
         return nan, nan
-    center = part + Z_95**2 / 2
-    margin = Z_95 * sqrt(part * max(1 - part / whole, 0) + Z_95**2 / 4)
-    low, high = ((center + side) / (whole + Z_95**2) for side in (-margin, margin))
+    center = part + critical**2 / 2
+    margin = critical * sqrt(part * max(1 - part / whole, 0) + critical**2 / 4)
+    low, high = ((center + side) / (whole + critical**2) for side in (-margin, margin))
     return max(low, 0.0) if part else 0.0, min(high, 1.0) if part < whole else 1.0

@@ -52,7 +52,7 @@ def test_weights_default_to_the_models_column():
     model, table = oddsmith.train(TABLE.with_columns(weights), target="y", weights="w"), NEW.with_columns(weights)
     weighted, plain = oddsmith.evaluate(model, table), oddsmith.evaluate(model, repeated(table))
     assert (weighted.weights, plain.weights) == ("w", None)
-    assert_same(weighted, plain, ignoring={"rows", "weights", "warnings"})
+    assert_same(weighted, plain, ignoring={"rows", "weights", "weight_kind", "warnings"})
 
 
 def test_drift_is_psi_over_training_deciles(model):
@@ -104,3 +104,23 @@ def test_refusals(model):
     assert refusal(oddsmith.evaluate, model, NEW, positive=0).code == "invalid_option"
     assert refusal(oddsmith.evaluate, model, NEW.drop("y")).code == "unknown_column"
     assert refusal(oddsmith.evaluate, model, NEW.clear()).code in ("no_rows", "empty_table")
+
+
+def test_drift_and_its_warnings_count_rows_without_a_label(model):
+    later = NEW.with_columns(x=pl.col("x") + 3, level=pl.lit("new"), z=None, y=None)
+    sent = pl.concat([NEW[:50], later], how="vertical_relaxed")
+    report = oddsmith.evaluate(model, sent)
+    assert report.drift == oddsmith.evaluate(model, sent.with_columns(pl.col("y").fill_null(0))).drift
+    assert [each.code for each in report.warnings] == ["drift", "unseen_levels", "missing_values"]
+
+    weightless = oddsmith.evaluate(model, sent.with_columns(w=pl.col("y").is_not_null().cast(int)), weights="w")
+    assert (weightless.drift, weightless.warnings) == (oddsmith.evaluate(model, NEW[:50]).drift, [])
+
+
+def test_a_table_with_trainings_shares_is_no_sample_of_the_population():
+    model = oddsmith.train(TABLE, target="y", decision={"population_prior": 0.1})
+    assert messages(oddsmith.evaluate(model, NEW), "sample_shares")
+    population = pl.concat([NEW.filter(y=0), NEW.filter(y=1)[:18]])
+    assert not messages(oddsmith.evaluate(model, population), "sample_shares")
+    restored = NEW.with_columns(w=pl.when(y=1).then(0.1).otherwise(0.9))
+    assert not messages(oddsmith.evaluate(model, restored, weights="w"), "sample_shares")

@@ -165,7 +165,11 @@ def test_weights_equal_repeated_rows_in_any_order(ties):
     table = scored_table(ties=ties, weighted=True)
     options = {"scores": ["p", "q"], "k": 50, "by": "part", "decision": {"costs": COSTS, "reject_cost": 0.6}}
     shuffled = repeated(table).sample(fraction=1, shuffle=True, seed=1)
-    assert_same(report_on(table, weights="w", **options), report_on(shuffled, **options), ignoring={"rows", "weights"})
+    assert_same(
+        report_on(table, weights="w", **options),
+        report_on(shuffled, **options),
+        ignoring={"rows", "weights", "weight_kind"},
+    )
 
 
 def test_fractional_weights_equal_scikit_learn():
@@ -175,7 +179,7 @@ def test_fractional_weights_equal_scikit_learn():
     for name, oracle in {"roc_auc": sk.roc_auc_score, "average_precision": sk.average_precision_score}.items():
         assert found[name] == pytest.approx(oracle(y, p, sample_weight=w))
     assert found["mcc"] == pytest.approx(sk.matthews_corrcoef(y, p >= 0.5, sample_weight=w))
-    assert found["tp"] == pytest.approx(w[(y == 1) & (p >= 0.5)].sum())
+    assert found["tp"] == pytest.approx(w[(y == 1) & (p >= 0.5)].sum() / w.mean())
 
 
 @pytest.mark.parametrize("ties", [False, True])

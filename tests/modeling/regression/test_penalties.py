@@ -98,7 +98,10 @@ def test_tuning_finds_a_strength_that_generalises(kind):
 def test_tuning_ignores_row_order_and_counts_weights_as_rows():
     table = mixed(200).assign(w=np.arange(200) % 4)
     repeated = table.loc[table.index.repeat(table.w)].drop(columns="w").sample(frac=1, random_state=0)
-    weighted, plain = train(table, weights="w", penalty="l1"), train(repeated, penalty="l1")
+    weighted = oddsmith.train(
+        table, target="y", weights="w", weight_kind="frequency", estimator={"kind": "logistic", "penalty": "l1"}
+    )
+    plain = train(repeated, penalty="l1")
     assert weighted.summary.tuning.log_loss == approx(plain.summary.tuning.log_loss, rel=1e-4)
     assert by_term(weighted) == approx(by_term(plain))
 

@@ -19,13 +19,18 @@ SCHEMES = [
     {"time": "g", "folds": 2},
     {"time": "g", "holdout": 0.1},
     {"fold_column": "g"},
+    {"cluster": "g", "folds": 2},
+    {"cluster": "g", "folds": "loo", "weight_kind": "frequency"},
+    {"folds": 3, "weight_kind": "frequency"},
+    {"holdout": 0.3, "weight_kind": "sampling"},
 ]
 ESTIMATORS = [
     {"estimator": ["softmax", "lda"]},
     {"estimator": ["qda", {"kind": "naive_bayes", "smoothing": 0}], "unlabeled": "use"},
     {"estimator": [{"kind": "counting", "smoothing": 0}, "softmax"], "features": ["level"]},
+    {"estimator": {"kind": "softmax", "penalty": "l2"}},
 ]
-DECISIONS = [None, {"min_confidence": 0.8}, {"loss": "squared", "reject_cost": 0.2}]
+DECISIONS = [None, {"min_confidence": 0.8}, {"loss": "squared", "reject_cost": 0.2}, {"population_prior": 0.1}]
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

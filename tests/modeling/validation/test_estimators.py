@@ -27,9 +27,10 @@ def validate(table=TABLE, **options):
 
 
 def by_separate_trainings(table, **options):
+    table = table.with_columns(part=PART)
     parts = []
     for part in range(3):
-        model = oddsmith.train(table.filter(part != PART), target="y", **options)
+        model = oddsmith.train(table.filter(part != PART), target="y", groups="part", **options)
         parts.append(model.predict(table.filter(part == PART)).with_columns(row=np.flatnonzero(part == PART)))
     return pl.concat([part.select("row", "label", "probability") for part in parts]).sort("row")
 

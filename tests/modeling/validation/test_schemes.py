@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 import oddsmith
 from oddsmith.limits import Limits
-from oddsmith.modeling.validation import CrossValidation, splits
+from oddsmith.modeling.validation import CrossValidation, planning
 from tests.modeling.evaluation.oracles import assert_same, feature_table, messages, refusal, repeated
 
 ROWS = 90
@@ -148,16 +148,17 @@ def test_fold_column():
     ],
     ids=str,
 )
-def test_whole_weights_equal_repeated_rows(options):
+def test_declared_frequencies_equal_repeated_rows(options):
     options |= {"estimator": ["logistic", "naive_bayes"], "out_of_fold": False}
     ignored = {"rows", "folds"} if options.get("folds") == "loo" else {"given", "used", "zero_weight"}
-    assert_same(validate(WEIGHTED, weights="w", **options), validate(repeated(WEIGHTED), **options), ignored, 1e-7)
+    weighted = validate(WEIGHTED, weights="w", weight_kind="frequency", **options)
+    assert_same(weighted, validate(repeated(WEIGHTED), **options), ignored | {"weights", "weight_kind"}, 1e-7)
 
 
 def test_huge_counts_are_dealt_without_listing_them():
-    table = TABLE.with_columns(w=splits.MAX_LISTED_COPIES)
-    result = validate(table, weights="w", folds=4).results[0]
-    assert sum(fold.rows for fold in result.folds) == ROWS * splits.MAX_LISTED_COPIES
+    table = TABLE.with_columns(w=planning.MAX_LISTED_COPIES)
+    result = validate(table, weights="w", weight_kind="frequency", folds=4).results[0]
+    assert sum(fold.rows for fold in result.folds) == ROWS * planning.MAX_LISTED_COPIES
     in_sample = oddsmith.evaluate(oddsmith.train(TABLE, target="y"), TABLE).metrics["log_loss"]
     assert result.mean["log_loss"] == pytest.approx(in_sample, abs=1e-6)
 
@@ -167,7 +168,7 @@ def test_rows_with_fractional_weights_stay_whole(folds):
     weights = np.arange(ROWS) % 4 + 0.5
     report = validate(TABLE.with_columns(w=weights), weights="w", folds=folds)
     listed = report.results[0].out_of_fold
-    assert (listed.row, listed.weight) == (list(range(1, ROWS + 1)), weights.tolist())
+    assert (listed.row, listed.weight) == (list(range(1, ROWS + 1)), pytest.approx(weights / weights.mean()))
     expected = sk.log_loss(TABLE["y"], listed.probability, sample_weight=weights)
     assert report.results[0].mean["log_loss"] == pytest.approx(expected)
     assert_refits(report, weights)

@@ -8,6 +8,7 @@ from oddsmith.display.blocks import Document
 from oddsmith.display.evaluations import describe_evaluation
 from oddsmith.display.printable import Printable
 from oddsmith.modeling.decisions import Decision
+from oddsmith.modeling.recipe import WeightKind
 from oddsmith.schemas import Answer, Label, Notice, RowCounts, omitted
 
 Count = int | float
@@ -120,7 +121,7 @@ class Figures(Answer):
     metrics: Metrics
     """By name, such as `accuracy`, `sensitivity`, `precision`, `f1`, `mcc`, `roc_auc`, `log_loss` and `brier`."""
     intervals: dict[str, Interval | None]
-    """At 95%: Wilson's on rates, DeLong's on `roc_auc`."""
+    """At 95%: Wilson's on rates, DeLong's on `roc_auc`. Both allow for sampling weights and clusters."""
 
 
 class ClassReport(Figures):
@@ -144,7 +145,7 @@ class Report(Answer):
     metrics: Metrics
     """By name, such as `accuracy`, `sensitivity`, `precision`, `f1`, `mcc`, `roc_auc`, `log_loss` and `brier`."""
     intervals: dict[str, Interval | None]
-    """At 95%: Wilson's on rates, DeLong's on `roc_auc`."""
+    """At 95%: Wilson's on rates, DeLong's on `roc_auc`. Both allow for sampling weights and clusters."""
     curves: Curves | None = omitted()
     """For two classes. With more, each class has its own."""
     thresholds: Thresholds | None = omitted()
@@ -180,6 +181,8 @@ class PairedTest(Answer):
     difference: float | None
     std_error: float | None
     z: float | None
+    df: int | None = omitted()
+    """Under `cluster`, the degrees of freedom of Student's t, to which `z` is referred."""
     p_value: float | None
     ci_low: float | None
     ci_high: float | None
@@ -198,6 +201,9 @@ class Subject(Answer):
     positive: Label | None
     decision: Decision
     weights: str | None = omitted()
+    weight_kind: WeightKind | None = omitted()
+    """How the weights were read. Sampling weights are scaled to a mean of 1."""
+    cluster: str | None = omitted()
     beta: float = omitted(1.0)
     k: int | None = omitted()
     by: str | None = omitted()

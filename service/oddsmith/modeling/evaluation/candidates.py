@@ -15,7 +15,7 @@ from oddsmith.modeling.fitting import score_columns
 from oddsmith.modeling.model import Model
 from oddsmith.modeling.prediction.inputs import check_scored, read_inputs
 from oddsmith.schemas import label_text
-from oddsmith.tables import Table, read_classes, reordered
+from oddsmith.tables import Table, read_classes
 from oddsmith.tables.columns import Columns
 
 
@@ -27,6 +27,7 @@ class Candidate:
     scored: Scored
     model: Model | None = None
     inputs: Columns | None = None
+    """For every row of the table."""
 
 
 Candidates = tuple[Truth, Iterator[Candidate]]
@@ -37,11 +38,9 @@ def from_models(models: Mapping[str, Model], table: Table, options: EvaluateOpti
     _check_models(models, table, options)
     summaries = [model.summary for model in models.values()]
     target, classes = table.find(options.target or summaries[0].target), summaries[0].classes
-    stored = (summary.weights for summary in summaries if summary.weights and table.has(summary.weights))
-    weights = options.weights or next(stored, None)
     roles = next(iter(models.values())).roles
     labels = read_classes(table, target, classes, roles["target"].missing_values if "target" in roles else ())
-    truth = read_truth(table, target, classes, labels, weights, roles.get("weights"))
+    truth = read_truth(table, target, classes, labels, options, list(models.values()))
     return truth, (_score(name, model, table, truth, options) for name, model in models.items())
 
 
@@ -76,7 +75,5 @@ def _score(name: str, model: Model, table: Table, truth: Truth, options: Evaluat
         log_probabilities = score_columns(model.scorer, inputs)
     check_scored(table, inputs, log_probabilities)
     if truth.used is not None:
-        inputs, log_probabilities = inputs.take(truth.used), log_probabilities[truth.used]
-    outcome = rule.apply(log_probabilities)
-    labels = reordered(truth.labels, truth.classes, classes)
-    return Candidate(name, Scored(classes, labels, truth.weights, rule, outcome), model, inputs)
+        log_probabilities = log_probabilities[truth.used]
+    return Candidate(name, truth.scored(classes, rule, rule.apply(log_probabilities)), model, inputs)

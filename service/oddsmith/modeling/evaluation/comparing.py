@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from math import erfc, nan, sqrt
+from math import nan, sqrt
 
 import numpy as np
 
 from oddsmith.modeling.evaluation.answers import ComparedModel, ModelComparison, PairedTest, shown
 from oddsmith.modeling.evaluation.candidates import Candidate
 from oddsmith.modeling.evaluation.measures import Measures
-from oddsmith.modeling.evaluation.truth import Truth
+from oddsmith.modeling.evaluation.scored import Scored
 from oddsmith.schemas import Notice
-from oddsmith.stats.arrays import Z_95, Floats
+from oddsmith.stats.arrays import Floats
 from oddsmith.stats.averages import variance_of_mean
+from oddsmith.stats.linearization import critical_value, two_sided_p_value
 from oddsmith.stats.ranking import delong_variance
 
 
@@ -37,19 +38,17 @@ class Entrant:
         return cls(candidate.name, measures, influences, scored.row_figures["log_loss"])
 
 
-def compare(entrants: list[Entrant], truth: Truth, notices: list[Notice]) -> ModelComparison:
+def compare(entrants: list[Entrant], scored: Scored, notices: list[Notice]) -> ModelComparison:
+    """`scored` is any entrant's, for the rows' labels, weights and clusters."""
     tests = []
     for first, second in combinations(entrants, 2):
         with np.errstate(invalid="ignore"):
             losses = np.nan_to_num(first.losses - second.losses, nan=np.inf, posinf=np.inf, neginf=np.inf)
-        variances = {
-            "roc_auc": delong_variance(first.influences - second.influences, truth.labels, truth.weights),
-            "log_loss": variance_of_mean(losses, truth.weights, frequencies=True),
-        }
-        tests += [_test(first, second, metric, sqrt(variance)) for metric, variance in variances.items()]
+        tests.append(_test(first, second, "roc_auc", *_auc_variance(first.influences - second.influences, scored)))
+        tests.append(_test(first, second, "log_loss", *_loss_variance(losses, scored)))
     if any(test.p_value is None for test in tests):
         message = (
-            "Some paired tests are undefined: the figure itself is, a class has fewer than two rows, "
+            "Some paired tests are undefined: the figure itself is, a class has fewer than two rows or clusters, "
             "or the difference is the same in every row."
         )
         notices.append(Notice(code="undefined_metric", message=message))
@@ -57,7 +56,24 @@ def compare(entrants: list[Entrant], truth: Truth, notices: list[Notice]) -> Mod
     return ModelComparison(models=models, tests=tests)
 
 
-def _test(first: Entrant, second: Entrant, metric: str, error: float) -> PairedTest:
+def _auc_variance(influences: Floats, scored: Scored) -> tuple[float, int | None]:
+    """With its degrees of freedom."""
+    if scored.units is None:
+        return delong_variance(influences, scored.labels, scored.weights), None
+    return scored.units.auc_variance(influences, scored.labels)
+
+
+def _loss_variance(losses: Floats, scored: Scored) -> tuple[float, int | None]:
+    """With its degrees of freedom."""
+    units = scored.units
+    if units is None:
+        return variance_of_mean(losses, scored.weights, frequencies=True), None
+    return units.variance_of_mean(losses), units.degrees_of_freedom(units.count)
+
+
+def _test(first: Entrant, second: Entrant, metric: str, variance: float, df: int | None) -> PairedTest:
+    error = sqrt(variance)
+    margin = critical_value(df) * error
     difference = first.measures.metrics[metric] - second.measures.metrics[metric]
     # Models that agree in every row give no evidence of a difference.
     z = difference / error if error else nan if difference else 0.0
@@ -65,8 +81,8 @@ def _test(first: Entrant, second: Entrant, metric: str, error: float) -> PairedT
         "difference": difference,
         "std_error": error,
         "z": z,
-        "p_value": erfc(abs(z) / sqrt(2)),
-        "ci_low": difference - Z_95 * error,
-        "ci_high": difference + Z_95 * error,
+        "p_value": two_sided_p_value(z, df),
+        "ci_low": difference - margin,
+        "ci_high": difference + margin,
     }
-    return PairedTest(model=first.name, against=second.name, metric=metric, **shown(figures))
+    return PairedTest(model=first.name, against=second.name, metric=metric, df=df, **shown(figures))

@@ -52,23 +52,25 @@ def evaluate(models: Mapping[str, Model], table: Table, options: EvaluateOptions
     measures = measure(scored, replace(wanted, points=CURVE_POINTS if len(truth.classes) <= 10 else FEWER_POINTS))
     report = _report(scored, measures, wanted, undefined)
     segments = None if segmented is None else _segments(*segmented, truth, scored, wanted, undefined, notices)
-    drift = measure_drift(first, notices)
-    notices += familiarity_notices(first)
+    drift = measure_drift(first, truth, notices)
+    notices += familiarity_notices(first, truth)
 
     entrants = []
     for other in candidates:
         others = measure(other.scored, wanted)
         undefined.note(others, other.scored.classes, f"'{other.name}'")
-        notices += familiarity_notices(other)
+        notices += familiarity_notices(other, truth)
         entrants.append(Entrant.of(other, others))
-    comparison = compare([Entrant.of(first, measures), *entrants], truth, notices) if entrants else None
+    comparison = compare([Entrant.of(first, measures), *entrants], scored, notices) if entrants else None
 
     return Evaluation(
         model=first.name if models else None,
         target=truth.target,
         positive=None if scored.rule.positive is None else truth.classes[scored.rule.positive],
         decision=scored.rule.decision,
-        weights=truth.weights_column,
+        weights=truth.weighting.column,
+        weight_kind=truth.weighting.kind,
+        cluster=truth.clustering.column,
         beta=options.beta,
         k=options.k,
         by=by,
@@ -77,7 +79,7 @@ def evaluate(models: Mapping[str, Model], table: Table, options: EvaluateOptions
         segments=segments,
         drift=drift,
         comparison=comparison,
-        warnings=table.warnings + notices + undefined.notices(),
+        warnings=table.warnings + truth.warnings + notices + undefined.notices(),
     )
 
 

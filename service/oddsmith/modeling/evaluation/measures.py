@@ -8,10 +8,11 @@ import numpy as np
 
 from oddsmith.modeling.evaluation.answers import Curves, Interval, Thresholds, shown
 from oddsmith.modeling.evaluation.curves import draw_curves, tabulate_thresholds
+from oddsmith.modeling.evaluation.intervals import auc_interval, class_intervals, overall_intervals
 from oddsmith.modeling.evaluation.scored import Scored
 from oddsmith.stats.averages import average
 from oddsmith.stats.calibration import calibration_line
-from oddsmith.stats.metrics import Counts, matthews, wilson
+from oddsmith.stats.metrics import Counts, matthews
 from oddsmith.stats.threads import in_threads
 
 THREADED_ROWS = 20_000
@@ -55,8 +56,7 @@ def measure(scored: Scored, wanted: Wanted) -> Measures:
         measures = _ranked(scored, label, wanted)
         measures.metrics = {name: float(values[label]) for name, values in rates.items()} | measures.metrics
         if wanted.inference:
-            shares = counts.proportions().items()
-            measures.intervals |= {name: wilson(part.item(label), whole.item(label)) for name, (part, whole) in shares}
+            measures.intervals |= class_intervals(scored, label, counts)
         return measures
 
     labels = scored.ranked_classes
@@ -75,9 +75,7 @@ def measure(scored: Scored, wanted: Wanted) -> Measures:
         "log_loss_total": means["log_loss"] * scored.total,
     }
     if wanted.inference:
-        measures.intervals["accuracy"] = wilson(float(confusion.trace()), float(confusion.sum()))
-        if "coverage" in means:
-            measures.intervals["coverage"] = wilson(float(confusion.sum()), scored.total)
+        measures.intervals |= overall_intervals(scored)
     return measures
 
 
@@ -90,14 +88,14 @@ def _ranked(scored: Scored, label: int, wanted: Wanted) -> Measures:
         "average_precision": ranking.average_precision,
     }
     if wanted.k is not None:
-        metrics["precision_at_k"] = ranking.precision_at(wanted.k)
+        metrics["precision_at_k"] = ranking.precision_at(wanted.k * scored.case_weight)
     if not wanted.inference:
         return Measures(metrics, {})
 
     log_odds = ranking.by_step(scored.log_odds(label)) if scored.from_probabilities else ranking.scores
     line = calibration_line(log_odds, ranking.positives, ranking.negatives)
     metrics["calibration_intercept"], metrics["calibration_slope"] = line
-    measures = Measures(metrics, {"roc_auc": ranking.auc_interval()})
+    measures = Measures(metrics, {"roc_auc": auc_interval(scored, label, ranking)})
     if wanted.points:
         given = scored.outcome.probabilities[:, label]
         probabilities = ranking.scores if scored.from_probabilities else ranking.by_step(given)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from oddsmith.modeling.decisions import Decision
 from oddsmith.modeling.option_types import one_message
+from oddsmith.modeling.recipe import WeightKind
 from oddsmith.schemas import Label
 from oddsmith.tables import ReadOptions
 
@@ -33,7 +34,11 @@ class EvaluateOptions(ReadOptions):
     decision: Decision | None = None
     """How probabilities become labels. By default, the model's."""
     weights: str | None = None
-    """A column of frequencies. By default the model's weight column, where the table has it."""
+    """A column that says how much each row counts. By default the model's weight column, where the table has it."""
+    weight_kind: WeightKind | None = None
+    """`frequency` or `sampling`, as in /train. By default the model's for its own column, and otherwise guessed."""
+    cluster: str | None = None
+    """A column that groups dependent rows, for intervals and tests. By default the model's, where the table has it."""
     beta: float = Field(1, ge=1e-6, le=1e6)
     """How many times more sensitivity counts than precision in `f_beta`."""
     k: int | None = Field(None, ge=1, le=10**18)

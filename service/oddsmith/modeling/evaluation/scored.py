@@ -8,8 +8,9 @@ import numpy as np
 from oddsmith.modeling.decisions import Outcome, Rule, of_class
 from oddsmith.modeling.evaluation.answers import Confusion, as_count
 from oddsmith.schemas import Label
-from oddsmith.stats.arrays import Floats, Indices
+from oddsmith.stats.arrays import Flags, Floats, Indices, Integers, take_optional
 from oddsmith.stats.averages import sums_by
+from oddsmith.stats.linearization import SamplingUnits
 from oddsmith.stats.metrics import confusion_matrix
 from oddsmith.stats.ranking import Ranking, log_odds
 
@@ -25,11 +26,33 @@ class Scored:
     outcome: Outcome
     from_probabilities: bool = False
     """Whether the probabilities are the originals. Their logarithms could then tie rows that differ."""
+    sampling: bool = False
+    """Whether a row is one case whatever its weight."""
+    clusters: Integers | None = None
 
     def take(self, rows: Indices) -> "Scored":
         outcome = Outcome._make(None if part is None else part.take(rows, axis=0) for part in self.outcome)
-        weights = None if self.weights is None else self.weights[rows]
-        return replace(self, labels=self.labels[rows], weights=weights, outcome=outcome)
+        weights = take_optional(self.weights, rows)
+        clusters = take_optional(self.clusters, rows)
+        return replace(self, labels=self.labels[rows], weights=weights, clusters=clusters, outcome=outcome)
+
+    @cached_property
+    def units(self) -> SamplingUnits | None:
+        """What errors are linearised over. None where each unit of weight is an independent case."""
+        if not self.sampling and self.clusters is None:
+            return None
+        return SamplingUnits.of(len(self.labels), self.weights, self.clusters)
+
+    @property
+    def case_weight(self) -> float:
+        """The weight of one case, on average."""
+        return self.total / len(self.labels) if self.sampling else 1.0
+
+    @property
+    def accepted(self) -> Flags:
+        """The rows that got a label."""
+        rejected = self.outcome.rejected
+        return np.ones(len(self.labels), bool) if rejected is None else ~rejected
 
     @property
     def positive(self) -> int | None:

@@ -1,12 +1,13 @@
 """Probabilities that were made elsewhere, as candidates to evaluate."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from oddsmith.errors import InvalidInput, Place, invalid_option
 from oddsmith.modeling.decisions import Decision
 from oddsmith.modeling.evaluation.candidates import Candidate, Candidates
 from oddsmith.modeling.evaluation.options import ClassColumns, EvaluateOptions
-from oddsmith.modeling.evaluation.scored import Scored
 from oddsmith.modeling.evaluation.truth import Truth, read_truth
 from oddsmith.modeling.examples import positive_class
 from oddsmith.modeling.option_types import SHARE_TOLERANCE
@@ -23,7 +24,7 @@ def from_scores(scores: str | list[str] | ClassColumns, table: Table, options: E
     if isinstance(scores, dict):
         return _from_class_columns(scores, table, target, options)
     classes, labels, positive = _two_classes(table, target, options.positive)
-    truth = read_truth(table, target, classes, labels, options.weights)
+    truth = read_truth(table, target, classes, labels, options)
 
     def candidate(name: str) -> Candidate:
         own, order = _read_probabilities(table, name, truth), 1 if positive else -1
@@ -82,7 +83,7 @@ def _from_class_columns(scores: ClassColumns, table: Table, target: str, options
         raise invalid_option(
             "scores", f"`scores` needs one column for each of the {len(classes)} classes of '{target}'."
         )
-    truth = read_truth(table, target, classes, labels, options.weights)
+    truth = read_truth(table, target, classes, labels, options)
     probabilities = np.column_stack([_read_probabilities(table, columns[at], truth) for at in range(len(classes))])
     if (unsound := np.abs(probabilities.sum(axis=1) - 1) > SHARE_TOLERANCE).any():
         raise InvalidInput(
@@ -120,4 +121,4 @@ def _from_probabilities(
         raise invalid_option("decision/population_prior", detail)
     rule = decision.rule(truth.classes, positive, np.ones(len(truth.classes)))
     outcome = rule.decide(logs, probabilities)
-    return Candidate(name, Scored(truth.classes, truth.labels, truth.weights, rule, outcome, from_probabilities=True))
+    return Candidate(name, replace(truth.scored(truth.classes, rule, outcome), from_probabilities=True))

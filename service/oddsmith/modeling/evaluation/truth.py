@@ -1,16 +1,21 @@
 """The actual labels of a table, and which of its rows an evaluation counts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from oddsmith.errors import InvalidInput, Place, invalid_option
-from oddsmith.modeling.examples import check_weights
-from oddsmith.schemas import Label, RowCounts
-from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
-from oddsmith.tables import Feature, Table, read_features, read_numbers
+from oddsmith.errors import InvalidInput, Place
+from oddsmith.modeling.decisions import Outcome, Rule
+from oddsmith.modeling.evaluation.options import EvaluateOptions
+from oddsmith.modeling.evaluation.sample import Clustering, Weighting, read_clustering, read_weighting
+from oddsmith.modeling.evaluation.scored import Scored
+from oddsmith.modeling.model import Model
+from oddsmith.modeling.weights import at_mean_one
+from oddsmith.schemas import Label, Notice, RowCounts
+from oddsmith.stats.arrays import Flags, Floats, Indices, Integers, take_optional
+from oddsmith.tables import Table, reordered
 from oddsmith.tables.columns import MISSING
-from oddsmith.tables.table import fold
 
 
 @dataclass(frozen=True)
@@ -18,14 +23,27 @@ class Truth:
     target: str
     classes: list[Label]
     labels: Indices
-    """Of the rows that count, as are `weights`."""
+    """Of the rows that count, as are `weights` and `clusters`."""
     weights: Floats | None
-    weights_column: str | None
+    """Sampling weights have a mean of 1, so that no figure depends on their scale."""
+    clusters: Integers | None
+    weighting: Weighting
+    clustering: Clustering
     used: Indices | None
     """Where those rows are in the table; None when all count."""
     weightless: Flags
     """For each row of the table, as is `unlabeled`."""
     unlabeled: Flags
+
+    @property
+    def warnings(self) -> list[Notice]:
+        return self.weighting.warnings + self.clustering.warnings(self.clusters)
+
+    def scored(self, classes: list[Label], rule: Rule, outcome: Outcome) -> Scored:
+        """With predictions for the rows that count. `classes` are the same classes, in the predictions' order."""
+        labels = reordered(self.labels, self.classes, classes)
+        sampling = self.weighting.kind == "sampling"
+        return Scored(classes, labels, self.weights, rule, outcome, sampling=sampling, clusters=self.clusters)
 
     def table_rows(self, marked: Flags) -> Indices:
         return np.flatnonzero(marked) if self.used is None else self.used[marked]
@@ -42,15 +60,12 @@ def read_truth(
     target: str,
     classes: list[Label],
     labels: Integers,
-    weights_column: str | None,
-    trained_weights: Feature | None = None,
+    options: EvaluateOptions,
+    models: Sequence[Model] = (),
 ) -> Truth:
-    """`trained_weights` is how a model read its own column of weights."""
-    name = None if weights_column is None else table.find(weights_column)
-    if name == target:
-        raise invalid_option("weights", f"'{target}' is the target, so it cannot also be the weights.")
-    weights = None if name is None else _read_weights(table, name, trained_weights)
-    weightless = np.zeros(table.rows, bool) if weights is None else weights == 0
+    weighting = read_weighting(table, target, labels, options, models)
+    clustering = read_clustering(table, options, models)
+    weightless = np.zeros(table.rows, bool) if weighting.weights is None else weighting.weights == 0
     unlabeled = (labels == MISSING) & ~weightless
     left_out = weightless | unlabeled
     if left_out.all():
@@ -59,20 +74,20 @@ def read_truth(
             f"No row has both a label in '{target}' and a weight above 0, so there is nothing to evaluate.",
             [Place(column=target)],
         )
-    labels = labels.astype(np.intp)
-    if not left_out.any():
-        return Truth(target, classes, labels, weights, name, None, weightless, unlabeled)
-    used = np.flatnonzero(~left_out)
+    used = np.flatnonzero(~left_out) if left_out.any() else None
+    rows = slice(None) if used is None else used
+    weights = take_optional(weighting.weights, rows)
+    if weights is not None and weighting.kind == "sampling":
+        weights = at_mean_one(weights)
     return Truth(
-        target, classes, labels[used], None if weights is None else weights[used], name, used, weightless, unlabeled
+        target=target,
+        classes=classes,
+        labels=labels[rows].astype(np.intp),
+        weights=weights,
+        clusters=take_optional(clustering.clusters, rows),
+        weighting=weighting,
+        clustering=clustering,
+        used=used,
+        weightless=weightless,
+        unlabeled=unlabeled,
     )
-
-
-def _read_weights(table: Table, name: str, trained: Feature | None) -> Floats:
-    if trained and fold(trained.name) == fold(name):
-        columns, _ = read_features(table, [trained.model_copy(update={"name": name})])
-        [weights] = columns.values
-    else:
-        _, weights = read_numbers(table, name)
-    check_weights(table, name, weights)
-    return weights

@@ -8,6 +8,16 @@ from oddsmith.modeling.evaluation.measures import Measures
 from oddsmith.schemas import Label, Notice, label_text
 
 NAMED_PLACES = 5
+RATES = (
+    "accuracy",
+    "coverage",
+    "sensitivity",
+    "specificity",
+    "precision",
+    "negative_predictive_value",
+    "false_positive_rate",
+    "false_negative_rate",
+)
 REASONS = {
     "no row that got a label is of the class": ("sensitivity", "recall", "false_negative_rate"),
     "no row that got a label is of another class": ("specificity", "false_positive_rate"),
@@ -29,7 +39,8 @@ REASONS = {
         "calibration_intercept",
         "calibration_slope",
     ),
-    "it needs at least two rows of each class": ("intervals.roc_auc",),
+    "it needs at least two rows of each class, and under `cluster` two clusters with each": ("intervals.roc_auc",),
+    "the rows behind the figure are all in one cluster": tuple(f"intervals.{name}" for name in RATES),
 }
 REASON_OF = {name: reason for reason, names in REASONS.items() for name in names}
 
@@ -43,8 +54,9 @@ class Undefined:
 
     def note(self, measures: Measures, classes: list[Label], *where: str) -> None:
         self.note_metrics(measures.metrics, *where)
-        if "roc_auc" in measures.intervals and isfinite(measures.metrics["roc_auc"]):
-            self.note_metrics({"intervals.roc_auc": measures.intervals["roc_auc"][0]}, *where)
+        for name, (low, _) in measures.intervals.items():
+            if isfinite(measures.metrics[name]) and not isfinite(low):
+                self.note_metrics({f"intervals.{name}": low}, *where)
         for label, each in zip(classes, measures.per_class or (), strict=False):
             self.note(each, classes, *where, f"class '{label_text(label)}'")
 

@@ -11,6 +11,7 @@ from oddsmith.modeling.decisions import Decision
 from oddsmith.modeling.evaluation.answers import Confusion, Count, Metrics
 from oddsmith.modeling.kinds import AnyEstimator
 from oddsmith.modeling.model import Model
+from oddsmith.modeling.recipe import WeightKind
 from oddsmith.schemas import Answer, Label, Notice, RowCounts, omitted
 from oddsmith.tables.columns import Dropped
 
@@ -24,18 +25,19 @@ class Scheme(Answer):
     repeats: int
     holdout: float | None = omitted()
     groups: str | None = omitted()
+    cluster: str | None = omitted()
     time: str | None = omitted()
     fold_column: str | None = omitted()
 
 
 class Fold(Answer):
     rows: Count
-    """The rows tested, or the sum of their weights."""
+    """The rows tested, or the sum of the weights that they have in the figures."""
     metrics: Metrics
     repeat: int = omitted(0)
     """From 0."""
     value: Label | None = omitted()
-    """In `fold_column`, or in `groups` under leave-one-out."""
+    """In `fold_column`, or in `groups` or `cluster` under leave-one-out."""
 
 
 class OutOfFold(Answer):
@@ -46,6 +48,7 @@ class OutOfFold(Answer):
     fold: list[int]
     """The position in `folds`."""
     weight: list[float] | None = omitted()
+    """In the figures: sampling weights have a mean of 1, and a `population_prior` is included."""
     actual: list[Label]
     label: list[Label | None]
     """Null where the row was rejected."""
@@ -84,6 +87,11 @@ class CrossValidation(Printable, Answer):
     classes: list[Label]
     positive: Label | None
     decision: Decision
+    weights: str | None = omitted()
+    weight_kind: WeightKind | None = omitted()
+    """How the weights were read."""
+    weighted_to_prior: bool = omitted(False)
+    """Whether the held-out rows were weighted to the class shares of `population_prior`."""
     rows: RowCounts
     dropped: list[Dropped]
     """Columns that no estimator was given."""

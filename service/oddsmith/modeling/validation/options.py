@@ -14,7 +14,7 @@ MAX_ESTIMATORS = 50
 RIVALS = {
     "holdout": ("folds",),
     "fold_column": ("folds", "holdout", "repeats", "groups", "time"),
-    "time": ("repeats", "groups"),
+    "time": ("repeats",),
 }
 
 
@@ -33,15 +33,11 @@ class CvOptions(Recipe):
     estimator: Estimators | None = None
     """One estimator as in /train, or a list of them to run on the same folds."""
     folds: Folds = DEFAULT_FOLDS
-    """A number of stratified folds, or `loo` to leave out each row (or each of the `groups`) in turn."""
+    """A number of stratified folds, or `loo` to leave out each row (or each group or cluster) in turn."""
     holdout: float | None = Field(None, gt=0, lt=1)
     """In place of folds: the share of the rows to test on."""
     repeats: int = Field(1, ge=1, le=1000)
     """How many times the rows are dealt."""
-    groups: str | None = None
-    """A column whose rows with one value stay in one fold."""
-    time: str | None = None
-    """A column of dates or numbers. Each fold is tested on a model of the rows before it."""
     fold_column: str | None = None
     """A column that gives each row's fold."""
     seed: int = Field(0, ge=0, lt=2**63)

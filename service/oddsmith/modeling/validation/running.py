@@ -1,6 +1,5 @@
 """One estimator through the folds: by its kind's shortcut where it has one, and otherwise by refitting."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,6 +14,7 @@ from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.fitting import check_support, fit, hold_out, score_examples
 from oddsmith.modeling.kinds.base import Estimator
 from oddsmith.modeling.recipe import Recipe
+from oddsmith.modeling.validation.fold_warnings import FoldWarnings
 from oddsmith.modeling.validation.splits import Split
 from oddsmith.progress import Progress
 from oddsmith.schemas import Notice
@@ -23,7 +23,7 @@ from oddsmith.stats.folds import UNTESTED
 from oddsmith.tables import find_label
 from oddsmith.tables.columns import MISSING
 
-WITHOUT_INFERENCE: dict[str, Any] = {"standard_errors": "model", "cluster": None, "include": []}
+WITHOUT_INFERENCE: dict[str, Any] = {"standard_errors": "model", "include": []}
 """What describes a fit and changes none of its predictions."""
 
 
@@ -35,8 +35,7 @@ class Runner:
         changes = _unsupported(examples.recipe, others_support - estimator.supports)
         self.recipe = examples.recipe.model_copy(update=changes)
         self._left_out = [name for name, value in changes.items() if getattr(examples.recipe, name) != value]
-        self._warnings: dict[str, Notice] = {}
-        self._warned: Counter[str] = Counter()
+        self._warnings = FoldWarnings()
         with self._named_in_errors():
             check_support(estimator, replace(examples, recipe=self.recipe))
         self._check_columns(examples)
@@ -66,13 +65,7 @@ class Runner:
         return examples.take(np.flatnonzero(examples.labels != MISSING))
 
     def notices(self, folds: int) -> list[Notice]:
-        """Each kind of warning once, in the words of the first fold that raised it."""
-        notices = [
-            notice.model_copy(
-                update={"message": f"{self.title}, in {self._warned[code]:,} of {folds:,} folds: {notice.message}"}
-            )
-            for code, notice in self._warnings.items()
-        ]
+        notices = self._warnings.notices(self.title, folds)
         if self._left_out:
             options = ", ".join("transforms" if name == "columns" else f"`{name}`" for name in self._left_out)
             message = f"{self.title} ran without what it does not take: {options}."
@@ -88,16 +81,15 @@ class Runner:
             with self._named_in_errors():
                 held = hold_out(self.estimator, self._for_fitting(split.parts), folds)
             if held is not None:
-                return held.log_probabilities[split.tested], set(numbers[held.done].tolist())
+                # The rows that are never tested count as a fold in the shortcut, and are none.
+                done = split.members.keys() & numbers[held.done].tolist()
+                self._warnings.add(held.warnings, folds=len(done))
+                return held.log_probabilities[split.tested], done
         return np.empty((len(split.tested), len(split.examples.classes))), set()
 
     def _refit(self, training: Examples, split: Split, positions: Indices) -> Floats:
         fitted = fit(self.estimator, self._for_fitting(training))
-        for notice in fitted.warnings:
-            first = self._warnings.get(notice.code, notice)
-            columns = list(dict.fromkeys(first.columns + notice.columns))
-            self._warnings[notice.code] = first.model_copy(update={"columns": columns})
-        self._warned.update({notice.code for notice in fitted.warnings})
+        self._warnings.add(fitted.warnings, folds=1)
         prior = training.class_weights if fitted.class_prior is None else fitted.class_prior
         rule = (self.recipe.decision or Decision()).rule(training.classes, training.positive, prior / prior.sum())
         with np.errstate(all="ignore"):
@@ -111,7 +103,11 @@ class Runner:
             if reference is not None and find_label(reference, feature.levels, "reference") not in values:
                 columns[feature.name] = columns[feature.name].model_copy(update={"reference": None})
         recipe = self.recipe.model_copy(update={**WITHOUT_INFERENCE, "columns": columns})
-        return replace(examples, recipe=recipe, clusters=None)
+        if examples.clusters is not None and not np.ptp(examples.clusters):
+            # A lone cluster has no errors to estimate. It still cannot be parted to tune a penalty.
+            recipe = recipe.model_copy(update={"cluster": None})
+            return replace(examples, recipe=recipe, clusters=None, groups=examples.fold_groups)
+        return replace(examples, recipe=recipe)
 
     def _check_columns(self, examples: Examples) -> None:
         """Rows that are only ever tested must have a logarithm too."""

@@ -1,7 +1,7 @@
 """An estimator's figures fold by fold, their means and standard errors, and paired differences."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 
 import numpy as np
@@ -11,8 +11,8 @@ from oddsmith.modeling.evaluation.measures import SUMS, Wanted, measure
 from oddsmith.modeling.evaluation.scored import Scored
 from oddsmith.modeling.evaluation.undefined import Undefined
 from oddsmith.modeling.validation.splits import Plan, Split
-from oddsmith.stats.arrays import Floats
-from oddsmith.stats.averages import average, sums_by, variance_of_mean
+from oddsmith.stats.arrays import Floats, take_optional
+from oddsmith.stats.averages import average, linearized_variance, sums_by, variance_of_mean
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,15 @@ class Units:
 
     figures: dict[str, Floats]
     sizes: Floats
-    frequencies: bool = False
-    """Whether a unit stands for as many as its size."""
+    cases: Floats | None = None
+    """How many independent cases each unit is, where its size is a weight. None for folds of unweighted rows, whose
+    figures are the more exact the larger they are."""
+
+    def variance(self, name: str) -> float:
+        """Of the figure's mean."""
+        if self.cases is None:
+            return variance_of_mean(self.figures[name], self.sizes)
+        return linearized_variance(self.figures[name], self.sizes, self.cases)
 
     def less(self, other: "Units") -> "Units":
         with np.errstate(invalid="ignore"):
@@ -30,7 +37,7 @@ class Units:
         # An infinite loss on either side leaves no difference to report.
         for name, values in gaps.items():
             values[np.isinf(self.figures[name]) | np.isinf(other.figures[name])] = np.inf
-        return Units(gaps, self.sizes, self.frequencies)
+        return Units(gaps, self.sizes, self.cases)
 
 
 @dataclass(frozen=True)
@@ -50,18 +57,17 @@ class Trial:
         return {name: average(np.concatenate([each.figures[name] for each in self.folds]), sizes) for name in names}
 
     def std_errors(self) -> dict[str, float]:
-        def variances(name: str) -> Iterator[float]:
-            for units in (units for units in self.samples if name in units.figures):
-                yield variance_of_mean(units.figures[name], units.sizes, frequencies=units.frequencies)
+        def variances(name: str) -> Floats:
+            return np.array([units.variance(name) for units in self.samples if name in units.figures])
 
         names = (name for name in self.samples[0].figures if name not in SUMS)
-        return {name: sqrt(average(np.array(list(variances(name))))) for name in names}
+        return {name: sqrt(average(variances(name))) for name in names}
 
 
 def pool(plan: Plan, rule: Rule, log_probabilities: list[Floats]) -> Scored:
     """Every repeat's tested parts, one repeat after another."""
     splits = plan.splits
-    weights = [split.tested_weights[split.tested] for split in splits if split.tested_weights is not None]
+    weights = [each for split in splits if (each := _tested_weights(split, rule)) is not None]
     return Scored(
         classes=splits[0].examples.classes,
         labels=np.concatenate([split.labels[split.tested] for split in splits], dtype=np.intp),
@@ -71,25 +77,64 @@ def pool(plan: Plan, rule: Rule, log_probabilities: list[Floats]) -> Scored:
     )
 
 
+def _tested_weights(split: Split, rule: Rule) -> Floats | None:
+    """Under a `population_prior`, each class gets its share there of the same total."""
+    examples = split.examples
+    weights = take_optional(split.tested_weights, split.tested)
+    population = rule.decision.population(examples.classes, examples.positive)
+    if population is None:
+        return weights
+    labels = split.labels[split.tested]
+    if weights is None:
+        weights = np.ones(len(labels))
+    shares = weights / sums_by(labels, weights)[labels] * population[labels]
+    return shares * (weights.sum() / shares.sum())
+
+
 def measure_folds(plan: Plan, pooled: Scored, undefined: Undefined, *where: str) -> Trial:
     """Folds of one row have only the figures that a row has, and are measured all at once."""
-    folds, samples, start, single_rows = [], [], 0, plan.single_rows
+    folds: list[Units] = []
+    samples: list[Units] = []
+    start = 0
+    single_rows = plan.single_rows
     for repeat, split in enumerate(plan.splits):
         span = slice(start, start + len(split.tested))
         start = span.stop
-        sizes = np.ones(len(split.tested)) if pooled.weights is None else pooled.weights[span]
-        rows = Units({name: values[span] for name, values in pooled.row_figures.items()}, sizes, plan.frequencies)
+        rows = _rows(plan, split, pooled, span)
         if single_rows:
-            order = split.folds[split.tested].argsort()
-            in_order = {name: values[order] for name, values in rows.figures.items()}
-            of_copies = plan.frequencies and plan.scheme.method == "leave_one_out" and plan.groups is None
-            folds.append(Units(in_order, sizes[order], of_copies))
+            folds.append(_as_folds(rows, plan, split))
         else:
             which = [f"repeat {repeat + 1}"] * (len(plan.splits) > 1)
             parts = (pooled.take(positions + span.start) for positions in split.members.values())
-            folds.append(_measured(parts, undefined, *where, *which))
+            measured = _measured(parts, undefined, *where, *which)
+            if not _has_independent_cases(plan, pooled):
+                measured = replace(measured, cases=np.ones(len(measured.sizes)))
+            folds.append(measured)
         samples.append(folds[-1] if plan.scheme.folds > 1 else _by_group(rows, plan, split))
     return Trial(folds, samples)
+
+
+def _has_independent_cases(plan: Plan, pooled: Scored) -> bool:
+    """Whether a fold's size is a count of them."""
+    if plan.groups is not None or pooled.rule.shift is not None:
+        return False
+    return plan.copies or pooled.weights is None
+
+
+def _rows(plan: Plan, split: Split, pooled: Scored, span: slice) -> Units:
+    ones = np.ones(len(split.tested))
+    sizes = ones if pooled.weights is None else pooled.weights[span]
+    cases = take_optional(split.tested_weights, split.tested) if plan.copies else ones
+    return Units({name: values[span] for name, values in pooled.row_figures.items()}, sizes, cases)
+
+
+def _as_folds(rows: Units, plan: Plan, split: Split) -> Units:
+    """Rows that are each a fold, in the folds' order. Leave-one-out alone gives each of a row's copies its own fit."""
+    order = split.folds[split.tested].argsort()
+    cases: Floats | None = np.ones(len(order))
+    if plan.scheme.method == "leave_one_out" and plan.groups is None:
+        cases = take_optional(rows.cases, order)
+    return Units({name: values[order] for name, values in rows.figures.items()}, rows.sizes[order], cases)
 
 
 def _measured(folds: Iterator[Scored], undefined: Undefined, *where: str) -> Units:
@@ -113,4 +158,5 @@ def _by_group(rows: Units, plan: Plan, split: Split) -> Units:
         with np.errstate(invalid="ignore"):
             return sums_by(groups, np.where(counted, values, 0) * rows.sizes) / sums_by(groups, counted * rows.sizes)
 
-    return Units({name: means(values) for name, values in rows.figures.items()}, sums_by(groups, rows.sizes))
+    sizes = sums_by(groups, rows.sizes)
+    return Units({name: means(values) for name, values in rows.figures.items()}, sizes, np.ones(len(sizes)))

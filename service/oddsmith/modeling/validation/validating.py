@@ -17,8 +17,9 @@ from oddsmith.modeling.training import train_prepared
 from oddsmith.modeling.validation.answers import CrossValidation, Difference, OutOfFold, Result
 from oddsmith.modeling.validation.listing import MAX_LISTED_FOLDS, check_listing, list_folds, list_predictions
 from oddsmith.modeling.validation.options import CvOptions
+from oddsmith.modeling.validation.planning import plan_folds, plan_warnings, read_groups
 from oddsmith.modeling.validation.running import Runner
-from oddsmith.modeling.validation.splits import Plan, plan_folds
+from oddsmith.modeling.validation.splits import Plan
 from oddsmith.modeling.validation.trials import Trial, measure_folds, pool
 from oddsmith.progress import Progress, unwatched
 from oddsmith.schemas import Notice
@@ -29,13 +30,11 @@ def cross_validate(
     table: Table, options: CvOptions, progress: Progress = unwatched
 ) -> tuple[CrossValidation, Model | None]:
     """The report, and under `refit` the best estimator trained on all rows."""
-    roles = {"groups": options.groups, "time": options.time, "fold_column": options.fold_column}
-    reserved = {role: table.find(name) for role, name in roles.items() if name is not None}
-    prepared = prepare(table, options, reserved.values())
+    prepared = _prepare(table, options)
     examples = prepared.examples
     rule = (options.decision or Decision()).rule(examples.classes, examples.positive, examples.class_weights)
     runners = _runners(options, examples)
-    plan = plan_folds(table, examples, options.model_copy(update=reserved))
+    plan = plan_folds(table, examples.rescaled(), options)
     if options.out_of_fold:
         check_listing(plan, len(runners))
 
@@ -56,6 +55,9 @@ def cross_validate(
         classes=examples.classes,
         positive=None if examples.positive is None else examples.classes[examples.positive],
         decision=rule.decision,
+        weights=examples.recipe.weights,
+        weight_kind=examples.weight_kind,
+        weighted_to_prior=rule.shift is not None,
         rows=prepared.rows,
         dropped=prepared.dropped,
         scheme=plan.scheme,
@@ -65,6 +67,7 @@ def cross_validate(
         differences=differences,
         warnings=[
             *prepared.warnings,
+            *plan_warnings(plan, prepared.warnings),
             *learn_baseline(examples, examples.columns.features)[1],
             *(notice for runner in runners for notice in runner.notices(plan.fold_count)),
             *undefined.notices(),
@@ -74,6 +77,15 @@ def cross_validate(
     if options.refit:
         report._refitted = _refit(prepared, runners[best])
     return report, report.refitted
+
+
+def _prepare(table: Table, options: CvOptions) -> Prepared:
+    if options.fold_column is None:
+        return prepare(table, options)
+    column = table.find(options.fold_column)
+    prepared = prepare(table, options, [column])
+    _, folds = read_groups(table, column, prepared.examples)
+    return replace(prepared, examples=replace(prepared.examples, given_folds=folds))
 
 
 def _runners(options: CvOptions, examples: Examples) -> list[Runner]:
@@ -123,8 +135,7 @@ def _compare(trials: list[Trial]) -> tuple[int, list[Difference]]:
 
 
 def _refit(prepared: Prepared, runner: Runner) -> Model:
-    clusters = None if runner.recipe.cluster is None else prepared.examples.clusters
-    examples = runner.usable(replace(prepared.examples, recipe=runner.recipe, clusters=clusters))
+    examples = runner.usable(replace(prepared.examples, recipe=runner.recipe))
     rows = prepared.rows.model_copy(update={"used": len(examples.labels)})
     return train_prepared(replace(prepared, examples=examples, rows=rows), runner.estimator)
 
