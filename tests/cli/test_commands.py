@@ -10,6 +10,17 @@ from polars.testing import assert_frame_equal
 import oddsmith
 
 
+def test_weights_clusters_and_tuning_folds_have_flags(run):
+    design = "--weights age --weight-kind sampling --cluster region"
+    table = "loans.csv -t default -f balance --json"
+    validation = run(f"cv {table} {design} -k 4").json
+    assert (validation["weight_kind"], validation["scheme"]["cluster"]) == ("sampling", "region")
+    assert run(f"train {table} -n tuned --penalty l2 --groups region").json["tuning"]["folds"] == 4
+    assert run(f"train {table} -n tuned --penalty l2 --time age").json["tuning"]["folds"] == 5
+    report = run(f"evaluate loans.csv -m tuned {design} --json").json
+    assert (report["weight_kind"], report["cluster"]) == ("sampling", "region")
+
+
 def test_the_whole_path(anywhere, folder, name):
     dataset = anywhere("datasets upload loans.csv --json").json["id"]
     assert "4 levels: east, north, south, west" in anywhere(f"datasets show {dataset}").text

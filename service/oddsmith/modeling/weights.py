@@ -16,7 +16,7 @@ SMALL_SHARE = 0.1
 """Counts run down to a few cases. Survey weights seldom have this share of rows under SMALL_COUNT."""
 MAX_PATTERNS_PER_ROW = 5 / 6
 """A table of counts has a row for each class of a pattern, so it has fewer patterns than rows."""
-MAX_EXAMINED_CELLS = 1_000_000
+MAX_EXAMINED_CELLS = 100_000
 """A larger table with hardly a small count is taken for a survey, unexamined."""
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from oddsmith.stats.arrays import Floats, Indices, Integers
-from oddsmith.stats.averages import average
 
+BLOCK_CELLS = 65_536
 UNTESTED = -1
 """The fold of rows that are only ever trained on."""
 
@@ -48,18 +48,30 @@ def deal_in_turn(order: Indices, copies: Floats, folds: int) -> Iterator[Floats]
 
 def scramble(columns: Sequence[Floats | Integers], rows: int, counts: Floats | None, random: Generator) -> Floats:
     """A key to shuffle each row by. It comes from the row's values, whatever its position and the columns' units."""
+    factors = random.uniform(1000, 2000, len(columns))
     mixed = np.zeros(rows)
-    for column, factor in zip(columns, random.uniform(1000, 2000, len(columns)), strict=True):
-        least = float(np.fmin.reduce(column))
-        span = float(np.fmax.reduce(column)) - least
-        shares = (column - least) / (span or 1.0)
-        # Measure from the end nearer the mean, so that a change of sign changes nothing.
-        if average(shares, counts) > 0.5 + 1e-9:
-            shares = 1 - shares
-        shares[np.isnan(shares)] = -1
-        shares *= factor
-        mixed += shares
+    step = max(1, BLOCK_CELLS // rows)
+    for start in range(0, len(columns), step):
+        block = slice(start, start + step)
+        mixed += _mix(np.array(columns[block], np.float64), factors[block], counts)
     return np.sin(mixed + random.uniform(0, 2 * np.pi))
+
+
+def _mix(cells: Floats, factors: Floats, counts: Floats | None) -> Floats:
+    """Each row's sum, over columns, of a factor times its place in the column's range. `cells` is columns by rows."""
+    least = np.fmin.reduce(cells, axis=1)
+    spans = np.fmax.reduce(cells, axis=1) - least
+    spans[spans == 0] = 1
+    cells -= least[:, None]
+    cells *= 1 / spans[:, None]
+    cells -= 0.5
+    gaps = np.isnan(cells)
+    cells[gaps] = 0
+    # Each column is turned so that its mean is in the lower half, and so a change of sign changes nothing.
+    leanings = cells.mean(axis=1) if counts is None else np.einsum("ij,j", cells, counts) / counts.sum()
+    cells *= np.where(leanings > 1e-9, -factors, factors)[:, None]
+    np.copyto(cells, 0.7 * factors[:, None], where=gaps)  # beyond either end
+    return cells.sum(axis=0)
 
 
 def deal_groups(
