@@ -162,8 +162,9 @@ def _each_group(table: Table, examples: Examples) -> tuple[list[Label], Indices]
     recipe = examples.recipe
     assert examples.fold_groups is not None
     _check_groups(2, examples.fold_groups, recipe)
-    if recipe.groups is None or recipe.cluster is None:
-        return read_groups(table, str(recipe.groups or recipe.cluster), examples)
+    columns = [name for name in (recipe.groups, recipe.cluster) if name is not None]
+    if len(columns) == 1:
+        return read_groups(table, columns[0], examples)
     return [], np.unique(examples.fold_groups, return_inverse=True)[1]
 
 
