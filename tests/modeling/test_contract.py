@@ -114,7 +114,7 @@ def test_probabilities_sum_to_one(case):
 def test_weights_equal_repeated_rows(case):
     table, _, new, _ = trained(case.name)
     weights = np.random.default_rng(2).integers(0, 4, len(table))
-    weighted = case.train(table.with_columns(w=weights), weights="w")
+    weighted = case.train(table.with_columns(w=weights), weights="w", weight_kind="frequency")
     repeated = case.train(table[np.repeat(np.arange(len(table)), weights)])
     assert_allclose(probabilities(weighted, new), probabilities(repeated, new), atol=case.tolerance)
     assert_allclose(weighted.class_prior, repeated.class_prior, atol=1e-8)

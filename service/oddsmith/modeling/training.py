@@ -1,6 +1,7 @@
 """Training: table, examples, fit, frozen model."""
 
 from oddsmith.modeling.baseline import learn_baseline
+from oddsmith.modeling.dealing import tuning_warnings
 from oddsmith.modeling.examples import Prepared, prepare
 from oddsmith.modeling.fitting import default_estimator, fit
 from oddsmith.modeling.kinds.base import Estimator
@@ -25,7 +26,9 @@ def train_prepared(prepared: Prepared, estimator: Estimator, progress: Progress 
     progress(0.8)
     baseline, leaks = learn_baseline(examples, fitted.features)
     findings = fitted.describe()
-    cautions = findings.pop("warnings", [])
+    warnings = [*prepared.warnings, *fitted.warnings, *findings.pop("warnings", []), *leaks]
+    if tuning := findings.get("tuning"):
+        warnings += tuning_warnings(examples, tuning.folds, prepared.warnings)
     summary = ModelSummary(
         estimator=fitted.estimator,
         target=recipe.target,
@@ -39,11 +42,10 @@ def train_prepared(prepared: Prepared, estimator: Estimator, progress: Progress 
         cluster=recipe.cluster,
         offset=recipe.offset,
         decision=recipe.decision,
-        warnings=[*prepared.warnings, *fitted.warnings, *cautions, *leaks],
+        warnings=warnings,
         **findings,
     )
     prior = examples.class_weights if fitted.class_prior is None else fitted.class_prior
-    scorer = fitted.scorer if fitted.with_intervals is None else fitted.with_intervals()
     return Model(
-        summary=summary, scorer=scorer, class_prior=prior / prior.sum(), baseline=baseline, roles=prepared.roles
+        summary=summary, scorer=fitted.scorer, class_prior=prior / prior.sum(), baseline=baseline, roles=prepared.roles
     )

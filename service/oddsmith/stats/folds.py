@@ -1,12 +1,14 @@
 """Ways to deal rows into folds, which count from 0."""
 
 import heapq
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.random import Generator
 
 from oddsmith.stats.arrays import Floats, Indices, Integers
 
+BLOCK_CELLS = 65_536
 UNTESTED = -1
 """The fold of rows that are only ever trained on."""
 
@@ -33,6 +35,43 @@ def deal_counts(counts: Integers, folds: int | float, random: Generator) -> Inte
         counts, rows = counts - taken, np.flatnonzero(taken)
         parts.append(np.array([rows, np.full(len(rows), fold), taken[rows]]))
     return np.hstack(parts)
+
+
+def deal_in_turn(order: Indices, copies: Floats, folds: int) -> Iterator[Floats]:
+    """For each fold, how many of each row's copies fall to it when they are dealt round, in this order of the rows."""
+    laps, rest = np.divmod(np.append(0, np.cumsum(copies[order])), folds)
+    for fold in range(folds):
+        held = np.empty(len(order))
+        held[order] = np.diff(laps + (rest > fold))
+        yield np.clip(held, 0, copies)  # sums above 2⁵³ are rounded
+
+
+def scramble(columns: Sequence[Floats | Integers], rows: int, counts: Floats | None, random: Generator) -> Floats:
+    """A key to shuffle each row by. It comes from the row's values, whatever its position and the columns' units."""
+    factors = random.uniform(1000, 2000, len(columns))
+    mixed = np.zeros(rows)
+    step = max(1, BLOCK_CELLS // rows)
+    for start in range(0, len(columns), step):
+        block = slice(start, start + step)
+        mixed += _mix(np.array(columns[block], np.float64), factors[block], counts)
+    return np.sin(mixed + random.uniform(0, 2 * np.pi))
+
+
+def _mix(cells: Floats, factors: Floats, counts: Floats | None) -> Floats:
+    """Each row's sum, over columns, of a factor times its place in the column's range. `cells` is columns by rows."""
+    least = np.fmin.reduce(cells, axis=1)
+    spans = np.fmax.reduce(cells, axis=1) - least
+    spans[spans == 0] = 1
+    cells -= least[:, None]
+    cells *= 1 / spans[:, None]
+    cells -= 0.5
+    gaps = np.isnan(cells)
+    cells[gaps] = 0
+    # Each column is turned so that its mean is in the lower half, and so a change of sign changes nothing.
+    leanings = cells.mean(axis=1) if counts is None else np.einsum("ij,j", cells, counts) / counts.sum()
+    cells *= np.where(leanings > 1e-9, -factors, factors)[:, None]
+    np.copyto(cells, 0.7 * factors[:, None], where=gaps)  # beyond either end
+    return cells.sum(axis=0)
 
 
 def deal_groups(
@@ -70,6 +109,11 @@ def cut_periods(sizes: Floats, folds: int | float) -> Indices:
     cuts = (sizes.cumsum() - sizes / 2).searchsorted(total - (count - place) * length)
     cuts = np.maximum.accumulate(np.clip(cuts - place, 1, len(sizes) - count)) + place
     return cuts.searchsorted(np.arange(len(sizes)), "right") - 1
+
+
+def count_distinct(codes: Integers) -> int:
+    """No code is negative."""
+    return int(np.count_nonzero(np.bincount(codes)))
 
 
 def stable_order(codes: Integers) -> Indices:
