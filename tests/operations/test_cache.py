@@ -33,14 +33,14 @@ def test_the_writer_follows_at_once_and_another_process_when_it_looks(open_store
 
 def test_a_change_during_a_load_is_not_missed(store, train, monkeypatch):
     train(store, "a")
-    parse = Model.from_json
+    parse = Model.from_store
 
     def parse_while_training(document):
         monkeypatch.undo()
         train(store, "a")
         return parse(document)
 
-    monkeypatch.setattr(Model, "from_json", parse_while_training)
+    monkeypatch.setattr(Model, "from_store", parse_while_training)
     assert store.cache.load("a")[0] == "a:1"
     assert store.cache.load("a")[0] == "a:2"
 

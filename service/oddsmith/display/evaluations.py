@@ -65,18 +65,13 @@ def subject_facts(report: Evaluation) -> Facts:
             "Target": report.target,
             "Positive": None if report.positive is None else wording.label(report.positive),
             "Rows": rows_text(report.rows),
-            "Weights": weights_text(report.weights, report.weight_kind),
+            "Weights": wording.weights(report.weights, report.weight_kind),
             "Clusters": report.cluster,
             "Decision": wording.options_text(report.decision),
             "Beta": None if report.beta == 1 else f"{report.beta:g}",
             "k": None if report.k is None else wording.number(report.k),
         },
     )
-
-
-def weights_text(column: str | None, kind: str | None) -> str | None:
-    """A report that an earlier release stored has no kind."""
-    return f"{column}, as {kind} weights" if column and kind else column
 
 
 def confusion_grid(confusion: Confusion) -> Grid:

@@ -69,7 +69,7 @@ def setting_facts(summary: ModelSummary) -> Facts:
             "Positive": None if summary.positive is None else wording.label(summary.positive),
             "Rows": rows_text(summary.rows),
             "Weights": wording.weights(summary.weights, summary.weight_kind),
-            "Cluster": summary.cluster,
+            "Clusters": summary.cluster,
             "Offset": summary.offset,
             "Decision": wording.options_text(summary.decision) if summary.decision else None,
             "Aliases": ", ".join(stored_name(summary, "aliases") or ()),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from oddsmith.display import wording
 from oddsmith.display.blocks import Document, Facts, Grid, figures, remarks, rows_text, stored_name, texts, warnings
-from oddsmith.display.evaluations import metric_columns, weights_text
+from oddsmith.display.evaluations import metric_columns
 from oddsmith.display.models import dropped_grid
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def scheme_facts(report: CrossValidation) -> Facts:
             "Target": report.target,
             "Positive": None if report.positive is None else wording.label(report.positive),
             "Rows": rows_text(report.rows),
-            "Weights": weights_text(report.weights, report.weight_kind),
+            "Weights": wording.weights(report.weights, report.weight_kind),
             "Held-out rows": "weighted to the population prior" if report.weighted_to_prior else None,
             "Folds": scheme_text(report.scheme),
             "Seed": str(report.seed),

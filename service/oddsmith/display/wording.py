@@ -68,7 +68,8 @@ def counted(count: float, noun: str) -> str:
 
 
 def weights(column: str | None, kind: str | None) -> str | None:
-    return f"{column} ({kind})" if column and kind else column
+    """An answer that an earlier release stored has no kind."""
+    return f"{column}, as {kind} weights" if column and kind else column
 
 
 def moment(time: datetime | None) -> str:

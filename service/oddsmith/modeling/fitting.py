@@ -15,7 +15,6 @@ from oddsmith.tables import DateSpans, recode, settle_levels
 from oddsmith.tables.columns import Columns, Dropped, Feature
 
 BLOCK_CELLS = 500_000
-SMOOTHED_KINDS = ("naive_bayes", "counting")
 
 
 def default_estimator(examples: Examples) -> Estimator:
@@ -33,9 +32,6 @@ def fit(estimator: Estimator, examples: Examples) -> Fit:
 def hold_out(estimator: Estimator, examples: Examples, folds: Integers) -> HeldOut | None:
     """The kind's shortcut to out-of-fold answers. The folds that it leaves undone need `fit`."""
     if examples.recipe.min_count > 1 or examples.recipe.select:
-        return None
-    # Each fold rescales its own sampling weights, which changes how much any smoothing weighs.
-    if examples.weight_kind == "sampling" and estimator.kind in SMOOTHED_KINDS:
         return None
     with single_threaded_blas():
         settled, _ = _settle(estimator, examples)

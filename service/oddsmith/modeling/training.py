@@ -46,6 +46,7 @@ def train_prepared(prepared: Prepared, estimator: Estimator, progress: Progress 
         **findings,
     )
     prior = examples.class_weights if fitted.class_prior is None else fitted.class_prior
+    scorer = fitted.scorer if fitted.with_intervals is None else fitted.with_intervals()
     return Model(
-        summary=summary, scorer=fitted.scorer, class_prior=prior / prior.sum(), baseline=baseline, roles=prepared.roles
+        summary=summary, scorer=scorer, class_prior=prior / prior.sum(), baseline=baseline, roles=prepared.roles
     )

@@ -22,12 +22,21 @@ class WaldFigures(NamedTuple):
 
 
 def wald_figures(estimates: Floats, errors: Floats, degrees: int | None) -> WaldFigures:
-    """Tests and 95% intervals: by Student's t, or the normal where there are no `degrees`. NaN where those are 0."""
+    """Tests and 95% intervals. They are NaN on 0 degrees of freedom."""
     z = estimates / errors
+    reach = critical_value(degrees) * errors
+    return WaldFigures(z, two_sided_p_value(z, degrees), estimates - reach, estimates + reach)
+
+
+def critical_value(degrees: int | None) -> float:
+    """Standard errors on each side of a 95% interval: by Student's t, or with no `degrees` by the normal."""
+    return Z_95 if degrees is None else float(special.stdtrit(degrees, 0.975))
+
+
+def two_sided_p_value(z: Floats | float, degrees: int | None) -> Floats:
     if degrees is None:
-        return WaldFigures(z, 2 * special.ndtr(-np.abs(z)), estimates - Z_95 * errors, estimates + Z_95 * errors)
-    reach = special.stdtrit(degrees, 0.975) * errors
-    return WaldFigures(z, 2 * special.stdtr(degrees, -np.abs(z)), estimates - reach, estimates + reach)
+        return 2 * special.ndtr(-np.abs(z))
+    return 2 * special.stdtr(degrees, -np.abs(z))
 
 
 def chi_square_tail(statistic: float, degrees: int) -> float:

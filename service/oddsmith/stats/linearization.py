@@ -9,8 +9,9 @@ from math import isfinite, nan, sqrt
 import numpy as np
 from scipy import special
 
-from oddsmith.stats.arrays import Z_95, Flags, Floats, Indices, Integers
+from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
 from oddsmith.stats.averages import average, dot, sums_by
+from oddsmith.stats.inference import critical_value
 from oddsmith.stats.metrics import wilson
 
 
@@ -91,14 +92,3 @@ class SamplingUnits:
             return nan
         deviations = totals - totals.mean()
         return dot(deviations, deviations) * self.count / (self.count - 1)
-
-
-def critical_value(degrees_of_freedom: int | None) -> float:
-    """Standard errors on each side of a 95% interval: by Student's t, or with None by the normal."""
-    return Z_95 if degrees_of_freedom is None else float(special.stdtrit(degrees_of_freedom, 0.975))
-
-
-def two_sided_p_value(statistic: float, degrees_of_freedom: int | None) -> float:
-    if degrees_of_freedom is None:
-        return 2 * float(special.ndtr(-abs(statistic)))
-    return 2 * float(special.stdtr(degrees_of_freedom, -abs(statistic)))

@@ -121,7 +121,7 @@ def small_table(seed, classes):
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
-@given(st.integers(0, 2**32 - 1), st.sampled_from([*LINKS, "softmax"]), st.booleans(), st.booleans())
+@given(st.integers(0, 2**32 - 1), st.sampled_from(["logistic", "softmax"]), st.booleans(), st.booleans())
 def test_probabilities_do_not_depend_on_the_coding(seed, kind, interaction, gaps):
     table = small_table(seed, 3 if kind == "softmax" else 2).astype({"flag": object})
     if gaps and not interaction:

@@ -13,7 +13,7 @@ from oddsmith.modeling.evaluation.scored import Scored
 from oddsmith.schemas import Notice
 from oddsmith.stats.arrays import Floats
 from oddsmith.stats.averages import variance_of_mean
-from oddsmith.stats.linearization import critical_value, two_sided_p_value
+from oddsmith.stats.inference import critical_value, two_sided_p_value
 from oddsmith.stats.ranking import delong_variance
 
 
@@ -81,7 +81,7 @@ def _test(first: Entrant, second: Entrant, metric: str, variance: float, df: int
         "difference": difference,
         "std_error": error,
         "z": z,
-        "p_value": two_sided_p_value(z, df),
+        "p_value": float(two_sided_p_value(z, df)),
         "ci_low": difference - margin,
         "ci_high": difference + margin,
     }

@@ -19,7 +19,7 @@ from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.recipe import Recipe
 from oddsmith.modeling.validation.answers import Method, Scheme
 from oddsmith.modeling.validation.checks import check_cells, check_count, check_fits, checked
-from oddsmith.modeling.validation.options import CvOptions
+from oddsmith.modeling.validation.options import DEFAULT_FOLDS, CvOptions
 from oddsmith.modeling.validation.splits import Plan, Split
 from oddsmith.schemas import Label, Notice
 from oddsmith.stats.arrays import Indices, Integers
@@ -48,6 +48,8 @@ def plan_folds(table: Table, examples: Examples, options: CvOptions) -> Plan:
     elif recipe.time is not None:
         splits = iter([_forward(examples, folds)])
     else:
+        if folds == DEFAULT_FOLDS and recipe.groups is None and examples.clusters is not None:
+            folds = max(2, min(folds, count_distinct(examples.clusters)))
         splits = _at_random(examples, folds, options.repeats, options.seed)
     dealt = [checked(split, options, names) for split in splits]
     scheme = Scheme(

@@ -80,7 +80,8 @@ def _few_events(estimated: Estimated) -> Iterator[Notice]:
     examples = estimated.examples
     cases = class_totals(examples.labels, examples.frequencies, len(examples.classes))
     terms = estimated.terms.design.width - 1
-    if cases.min() < EVENTS_PER_TERM * terms:
+    # With one term nothing can be left out, and its wide interval says enough.
+    if terms > 1 and cases.min() < EVENTS_PER_TERM * terms:
         rarest = label_text(examples.classes[cases.argmin()])
         message = (
             f"The cases of the class '{rarest[:60]}' ({cases.min():,.10g}) are fewer than {EVENTS_PER_TERM} for each "

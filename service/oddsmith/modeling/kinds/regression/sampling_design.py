@@ -5,6 +5,7 @@ import numpy as np
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.recipe import Criterion
 from oddsmith.stats.arrays import Floats
+from oddsmith.stats.folds import count_distinct
 from oddsmith.stats.objective import Objective
 from oddsmith.stats.sandwich import cluster_meat, row_meat, sampling_meat
 
@@ -12,7 +13,7 @@ from oddsmith.stats.sandwich import cluster_meat, row_meat, sampling_meat
 def independent_units(examples: Examples) -> int | None:
     """The clusters, or else the sampled rows. None where each case is an independent draw from the model."""
     if examples.clusters is not None:
-        return int(np.count_nonzero(np.bincount(examples.clusters)))
+        return count_distinct(examples.clusters)
     return len(examples.labels) if examples.weight_kind == "sampling" else None
 
 
