@@ -48,13 +48,21 @@ def rare_levels():
     random, matrix = np.random.default_rng(4), _standardized(correlated(200_000, 10))
     codes = np.unique(random.zipf(1.3, len(matrix)) % 4000, return_inverse=True)[1]
     y = labels(matrix, shift=random.normal(0, 0.5, 4000)[codes])
+    # The rows of levels with one class go last. They are separated, so the peer is given only the others.
+    positives = np.bincount(codes, y)
+    overlaps = ((positives > 0) & (positives < np.bincount(codes)))[codes]
+    order = np.argsort(~overlaps, kind="stable")
+    matrix, y, codes = matrix[order], y[order], codes[order]
     table = frame(matrix, y, c=codes).with_columns(
         pl.format("c{}", pl.col("c").cast(pl.String).str.zfill(4)).alias("c")
     )
-    indicators = sparse.csr_array((np.ones(len(y)), (np.arange(len(y)), codes)))[:, 1:]
-    design = sparse.hstack([matrix, indicators], "csr")
-    peers = scikit_learn(design, y, solvers=["newton-cg", "newton-cholesky"], C=WEAK_PRIOR)
-    return race("200,000 rows with 4,000 levels, most of them rare", ours(table), peers, tolerance=1e-3)
+    rows = np.count_nonzero(overlaps)
+    levels = np.unique(codes[:rows], return_inverse=True)[1]
+    indicators = sparse.csr_array((np.ones(rows), (np.arange(rows), levels)))[:, 1:]
+    design = sparse.hstack([matrix[:rows], indicators], "csr")
+    peers = scikit_learn(design, y[:rows], solvers=["newton-cg", "newton-cholesky"])
+    work = "200,000 rows with 4,000 levels, most of them rare"
+    return race(work, ours(table), peers, tolerance=1e-3, note="the peer is told which rows are separated")
 
 
 def separation():

@@ -1,7 +1,7 @@
 """From a table and a recipe to the rows that a model learns from."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -25,7 +25,7 @@ from oddsmith.tables import (
     settle_levels,
     with_reference,
 )
-from oddsmith.tables.columns import MISSING, Columns, Dropped, Feature, Values
+from oddsmith.tables.columns import MISSING, Columns, Dropped, Extent, Feature, Values
 from oddsmith.tables.sentinels import class_code_warnings
 from oddsmith.tables.types.categories import Levels
 
@@ -53,6 +53,8 @@ class Examples:
     times: Floats | None = None
     given_folds: Integers | None = None
     """From the `fold_column` of /cv."""
+    extents: Mapping[str, Extent] = field(default_factory=dict)
+    """By name, values that a number lies between. Typing the column found them, so they cost no pass over it."""
 
     @property
     def frequencies(self) -> Floats | None:
@@ -120,7 +122,7 @@ def prepare(table: Table, recipe: Recipe, reserved: Collection[str] = ()) -> Pre
         weight_kind = recipe.weight_kind or guess_weight_kind(weights)
     counted = weights if weight_kind == "frequency" else None
     chosen = chosen_columns(recipe)
-    columns, dropped, warnings = infer_features(table, names, recipe.columns, chosen=chosen, weights=counted)
+    columns, dropped, warnings, extents = infer_features(table, names, recipe.columns, chosen=chosen, weights=counted)
     if recipe.weights is not None and counted is not None and recipe.weight_kind is None:
         warnings += survey_warnings(table, recipe.weights, counted, recipe.target, labels)
     if recipe.offset is not None:
@@ -139,6 +141,7 @@ def prepare(table: Table, recipe: Recipe, reserved: Collection[str] = ()) -> Pre
         weight_kind=weight_kind,
         groups=read_codes(table, recipe.groups, recipe),
         times=read_times(table, recipe),
+        extents=extents,
     )
     used, counts = _usable_rows(table, examples)
     if counts.used < table.rows:

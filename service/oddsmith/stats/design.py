@@ -290,14 +290,6 @@ class Block:
         else:
             slopes = coefficients[:, 1 : self._count] / self.design.scale
             product = np.column_stack([coefficients[:, 0] - slopes @ self.design.center, slopes]) @ self._raw
-        return self._add_levels(product, coefficients)
-
-    def squares(self, coefficients: Floats) -> Floats:
-        """The same product with every cell of X squared."""
-        squared = np.square(self.dense, out=self._scratch)
-        return self._add_levels(coefficients[:, : self._count] @ squared, coefficients)
-
-    def _add_levels(self, product: Floats, coefficients: Floats) -> Floats:
         for codes, span in zip(self._codes, self.design.spans, strict=True):
             effects = coefficients[:, span.start - 1 : span.stop].copy()
             effects[:, 0] = 0

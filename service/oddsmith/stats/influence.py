@@ -4,35 +4,54 @@ import numpy as np
 
 from oddsmith.stats.arrays import Floats, Indices
 from oddsmith.stats.curvature import Covariance
-from oddsmith.stats.design import Block
+from oddsmith.stats.design import Design
 from oddsmith.stats.objective import Objective
 
-LEAST_SUSPECTS = 50
-SUSPECT_PRODUCTS = 300_000
-"""So many rows times parameters squared are examined exactly."""
+LEAST_PULL = 0.4
+"""A cell's distance from the mean times its coefficient's error: about how many errors a wrong row moves that by."""
+LARGEST_SLOPE = 3.0
+"""About the most that a row's loss changes with its predictor under probit or cloglog. Under the logit it is 1."""
+LEAST_EXAMINED = 50
+EXAMINED_CELLS = 20_000
 
 
-def suspect_rows(objective: Objective, beta: Floats, covariance: Covariance, shares: Floats | None) -> Indices:
-    """All rows of a small table. Of a large one, those that would be most influential if no terms were correlated.
+def suspect_rows(objective: Objective, beta: Floats, errors: Floats, reaches: Floats, shares: Floats | None) -> Indices:
+    """The rows that have a cell extreme enough, or a level rare enough, to move a coefficient.
 
-    `shares` is the weight that leaves with each row, where that is not 1.
+    `errors` are those of the design's columns, and `reaches` bound the dense columns' standardised values. `shares` is
+    the weight that leaves with each row, where that is not 1. In most large tables no column needs to be read.
     """
     design = objective.design
-    count = max(LEAST_SUSPECTS, SUSPECT_PRODUCTS // objective.size**2)
-    if design.rows <= count:
-        return np.arange(design.rows)
-    variances = covariance.variances().reshape(-1, design.width)
-    pulls = np.empty(design.rows)
-
-    def fill(block: Block) -> tuple[()]:
-        slopes = objective.likelihood.terms(objective.predictors(block, beta), objective.labels[block.rows], None).slope
-        pulls[block.rows] = np.einsum("ij,ij,ij->j", slopes, slopes, block.squares(variances))
-        return ()
-
-    design.sweep(fill, len(variances))
+    pulls = errors * (1 if objective.likelihood.canonical else LARGEST_SLOPE) / LEAST_PULL
+    largest_share = 1 if shares is None else shares.max()
+    dense = 1 + np.flatnonzero(pulls[1 : 1 + len(reaches)] * reaches * largest_share > 1)
+    if not len(dense) and not (pulls[1 + len(reaches) :] * largest_share > 1).any():
+        return np.empty(0, np.intp)
+    strongest = _strongest_pulls(design, pulls, dense)
     if shares is not None:
-        pulls *= shares * shares
-    return np.sort(np.argpartition(pulls, -count)[-count:])
+        strongest *= shares
+    rows = np.flatnonzero(strongest > 1)
+    most = max(LEAST_EXAMINED, EXAMINED_CELLS // objective.size)
+    if len(rows) <= most:
+        return rows
+    # A row that the model fits well moves nothing, however extreme it is.
+    part = objective.take(rows)
+    eta = part.predictors(part.design.block(slice(0, len(rows))), beta)
+    misfits = np.abs(part.likelihood.terms(eta, part.labels, None).slope).max(axis=0)
+    return np.sort(rows[np.argpartition(strongest[rows] * misfits, -most)[-most:]])
+
+
+def _strongest_pulls(design: Design, pulls: Floats, dense: Indices) -> Floats:
+    strongest = np.zeros(design.rows)
+    for column in dense.tolist():
+        distances = np.abs(design.dense[column - 1] - design.center[column - 1])
+        distances *= pulls[column] / design.scale[column - 1]
+        np.maximum(strongest, distances, out=strongest)
+    for category, span in zip(design.categories, design.spans, strict=True):
+        # A rare reference level widens the error of every other.
+        by_level = np.append(pulls[span].min(), pulls[span])
+        np.maximum(strongest, by_level[category.codes], out=strongest)
+    return strongest
 
 
 def moves_without(objective: Objective, beta: Floats, covariance: Covariance, shares: Floats) -> Floats:

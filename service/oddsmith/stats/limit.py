@@ -179,10 +179,10 @@ def _log_probabilities(objective: Objective, beta: Floats) -> Floats:
 
 @dataclass(frozen=True, kw_only=True)
 class _Along(Objective):
-    """The loss and a normal prior at `start + directions @ amounts`, as a function of the amounts."""
+    """The loss and a normal prior as a function of how far the coefficients move along some directions."""
 
     start: Floats
-    """The prior's mode along the directions."""
+    """Equations by rows: the predictors at the prior's mode along the directions."""
     directions: csc_array
     prior_hessian: Floats
     other_loss: float
@@ -192,8 +192,11 @@ class _Along(Objective):
     def hessian_cost(self) -> float:
         return 0.0
 
+    def predictors(self, block: Block, beta: Floats) -> Floats:
+        return super().predictors(block, beta) + self.start[:, block.rows]
+
     def at(self, beta: Floats, information: Information | None = None) -> Point:
-        point = super().at(self.start + self.directions @ beta, information)
+        point = super().at(self.directions @ beta, information)
         pull = self.prior_hessian @ beta
         value = self.other_loss + point.loss + float(pull @ beta) / 2
         gradient = self.directions.T @ point.gradient + pull
@@ -214,30 +217,35 @@ class Held(NamedTuple):
 
 
 def hold(fit: LimitingFit, prior_gradient: Floats, prior_hessian: Floats) -> Held:
-    """Move along the free directions to the posterior mode, given the prior's derivatives along them at the fit."""
+    """Move along the free directions to the posterior mode, given the prior's derivatives along them at the fit.
+
+    The fit's Hessian, which can be large, is overwritten.
+    """
     limit, solution, free = fit
-    directions = csc_array(free.vectors)
     to_mode = -Curvature(prior_hessian).solve(prior_gradient)
     separated = limit.take(np.flatnonzero(limit.ruled_out.any(axis=0)))
+    start = solution.beta + free.vectors @ to_mode
+    moved = np.logical_or.reduce(free.vectors.any(axis=1).reshape(-1, limit.design.width))
+    moved[0] = True
     along = _Along(
-        separated.design,
+        separated.design.select(moved),
         separated.labels,
         separated.likelihood,
         separated.offset,
-        start=solution.beta + directions @ to_mode,
-        directions=directions,
+        start=separated.design.linear(start.reshape(-1, limit.design.width)),
+        directions=csc_array(free.vectors[limit.parameters(moved)]),
         prior_hessian=prior_hessian,
         other_loss=solution.loss,
     )
     amounts = minimize(along, np.zeros(len(to_mode)), None)
 
-    hessian = solution.curvature.matrix.copy()
+    hessian = solution.curvature.matrix
     hessian[free.parameters, free.parameters] -= free.scales
     hessian[np.ix_(free.parameters, free.parameters)] += amounts.curvature.matrix
     # Within a category's span only the diagonal counts, which keeps the covariance of thousands of levels small.
     curvature = limit.curvature(hessian)
     if curvature.singular:
         curvature = Curvature(hessian)
-    beta = along.start + directions @ amounts.beta
+    beta = start + free.vectors @ amounts.beta
     held = Solution(beta, solution.loss, curvature, solution.trace, amounts.converged)
     return Held(held, amounts.curvature.matrix)

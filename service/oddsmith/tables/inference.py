@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from oddsmith.schemas import Label, Notice
-from oddsmith.tables.columns import MISSING, Codes, Columns, ColumnType, Dropped, Feature, Mask, Values
+from oddsmith.tables.columns import MISSING, Codes, Columns, ColumnType, Dropped, Extent, Feature, Mask, Values
 from oddsmith.tables.identifiers import FEW_LEVELS, has_id_name, is_id_number, is_row_counter, numbering, unique_text
 from oddsmith.tables.options import ColumnOptions
 from oddsmith.tables.sentinels import code_warnings, likely_codes
@@ -36,12 +36,15 @@ class Column(NamedTuple):
     values: Values
     likely_codes: tuple[float, ...] = ()
     """Numbers that may mean missing."""
+    extent: Extent | None = None
 
 
 class Inferred(NamedTuple):
     columns: Columns
     dropped: list[Dropped]
     warnings: list[Notice]
+    extents: dict[str, Extent]
+    """The least and the greatest value of each number."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,8 @@ def infer_features(
     kept = [column for column in columns if not isinstance(column, Dropped)]
     dropped = [column for column in columns if isinstance(column, Dropped)]
     features = Columns([each.feature for each in kept], [each.values for each in kept], table.rows)
-    return Inferred(features, dropped, code_warnings(table, kept))
+    warnings = code_warnings(table, [each[:3] for each in kept])
+    return Inferred(features, dropped, warnings, {each.feature.name: each.extent for each in kept if each.extent})
 
 
 def infer_feature(table: Table, name: str, options: ColumnOptions, screening: Screening | None) -> Column | Dropped:
@@ -165,7 +169,7 @@ def _measure(column: RawColumn, kind: ColumnType, reading: Reading) -> Column:
         missing_values=column.missing_values,
         spelling=reading.spelling,
     )
-    return Column(feature, reading.values)
+    return Column(feature, reading.values, extent=reading.extent)
 
 
 def _category(

@@ -46,7 +46,7 @@ def _profile_column(table: Table, name: str) -> ColumnProfile:
         # One of the other columns will be the target.
         column = infer_feature(table, name, ColumnOptions(), Screening(has_rivals=len(table.columns) > 2))
         if not isinstance(column, Dropped):
-            for notice in code_warnings(table, [column]):
+            for notice in code_warnings(table, [column[:3]]):
                 table.warn(notice)
             return _describe(column.feature, column.values)
         # Spellings do not matter in a column that is left out.

@@ -7,12 +7,12 @@ import numpy as np
 from oddsmith.modeling.kinds.regression.coefficients import CoefficientTable
 from oddsmith.modeling.kinds.regression.complete_rows import imputed_features
 from oddsmith.modeling.kinds.regression.estimated import Estimated
+from oddsmith.modeling.kinds.regression.influential_rows import influence_warnings
 from oddsmith.modeling.kinds.regression.sampling_design import independent_units
 from oddsmith.modeling.kinds.regression.validity import Validity
 from oddsmith.schemas import Notice, label_text, listed
 from oddsmith.stats.arrays import class_totals
 from oddsmith.stats.inference import LEAST_WALD_DEGREES
-from oddsmith.stats.influence import moves_without, suspect_rows
 
 EVENTS_PER_TERM = 10
 
@@ -23,7 +23,7 @@ def cautions(table: CoefficientTable, validity: Validity) -> Iterator[Notice]:
         yield from _few_clusters(estimated, validity)
     if estimated.penalty in ("none", "auto") and estimated.terms.design.width > 1:
         yield from _few_events(estimated)
-        yield from _influential_rows(table)
+        yield from influence_warnings(table)
 
 
 def imputation(estimated: Estimated, complete: Estimated | None) -> Notice:
@@ -89,30 +89,3 @@ def _few_events(estimated: Estimated) -> Iterator[Notice]:
             "Use fewer terms, or a penalty such as `l2`."
         )
         yield Notice(code="few_events", message=message)
-
-
-def _influential_rows(table: CoefficientTable) -> Iterator[Notice]:
-    estimated = table.estimated
-    objective, beta = estimated.objective, estimated.solution.beta
-    covariance = estimated.solution.curvature.inverse
-    # Of a row that counts several cases, one case is left out.
-    shares = estimated.examples.weights
-    if estimated.examples.frequencies is not None:
-        shares = np.minimum(estimated.examples.frequencies, 1)
-    rows = suspect_rows(objective, beta, covariance, shares)
-    suspects = objective if len(rows) == objective.design.rows else objective.take(rows)
-    moves = moves_without(suspects, beta, covariance, np.ones(len(rows)) if shares is None else shares[rows])
-    errors = table.errors * np.append(np.nan, estimated.terms.scales)  # which leaves out the intercepts
-    sizes = np.abs(estimated.basis.coefficients(moves)) / errors.reshape(-1, 1)
-    large = sizes > 1
-    if not large.any():
-        return
-    parameter, worst = np.unravel_index(np.where(large, sizes, 0).argmax(), sizes.shape)
-    message = (
-        f"Leaving out row {estimated.examples.table_rows[rows[worst]] + 1:,} would move the coefficient of "
-        f"'{table.names[parameter % len(table.names)]}' by about {sizes[parameter, worst]:.2g} standard errors. "
-        f"Rows that move a coefficient by more than one: {np.count_nonzero(large.any(axis=0)):,}. "
-        "Check their values, or transform or pool the column."
-    )
-    columns = estimated.terms.features_of(large.any(axis=1).reshape(errors.shape).any(axis=0))
-    yield Notice(code="influential_rows", message=message, columns=columns)

@@ -107,8 +107,14 @@ class Estimated:
             return self.naive_covariance
         if isinstance(self.penalty, Firth) and self.standard_errors == "cluster":
             return None
-        return self.basis.covariance(sandwich(self.solution.curvature.inverse, self._meat()))
+        return self.basis.covariance(sandwich(self.solution.curvature.inverse, self._meat))
 
+    @property
+    def effective_parameters(self) -> float:
+        """The sum of the parameters' design effects. One that runs away counts as 1."""
+        return float(np.vdot(self.solution.curvature.inverse.matrix(), self._meat))
+
+    @cached_property
     def _meat(self) -> Floats:
         """A prior's precision is part of it, so that what the prior alone holds keeps the prior's spread."""
         if self.standard_errors == "sampling" and self.penalty not in ("none", "auto"):

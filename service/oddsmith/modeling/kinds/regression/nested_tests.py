@@ -8,11 +8,7 @@ import numpy as np
 from oddsmith.modeling.kinds.regression.estimated import Estimated
 from oddsmith.modeling.kinds.regression.estimation import Problem
 from oddsmith.modeling.kinds.regression.penalties import NormalPrior
-from oddsmith.modeling.kinds.regression.sampling_design import (
-    criterion_costs,
-    effective_parameters,
-    independent_units,
-)
+from oddsmith.modeling.kinds.regression.sampling_design import criterion_costs, independent_units
 from oddsmith.modeling.kinds.regression.submodels import Submodels
 from oddsmith.modeling.kinds.regression.validity import Validity
 from oddsmith.modeling.results import ColumnTest, FitStatistics
@@ -61,7 +57,7 @@ def _criteria(estimated: Estimated, loss: float) -> dict[str, float]:
     found: dict[str, float] = {}
     size: float = estimated.coefficients.size
     if estimated.has_p_values and independent_units(estimated.examples) is not None:
-        size = effective_parameters(estimated.examples, estimated.objective, estimated.solution.beta)
+        size = estimated.effective_parameters
         found["effective_parameters"] = size
     return found | {name: 2 * loss + cost * size for name, cost in criterion_costs(estimated.examples).items()}
 
