@@ -5,13 +5,14 @@ import polars as pl
 from numpy.random import Generator
 
 from oddsmith.modeling.examples import Examples
-from oddsmith.modeling.weights import MAX_PATTERNS_PER_ROW, count_cells
+from oddsmith.modeling.weights import MAX_PATTERNS_PER_ROW, Hashes, count_cells, hash_rows
 from oddsmith.schemas import Notice
 from oddsmith.stats.arrays import Indices, Integers, take_optional
 from oddsmith.stats.averages import sums_by
 from oddsmith.stats.folds import UNTESTED, count_distinct, cut_periods, deal_groups
 from oddsmith.tables.columns import MISSING
 
+MAX_ROWS_PER_CELL = 10
 DEAL_COPIES = "If the weights count separate cases, set `weight_kind` to `frequency`, which deals them one by one."
 
 
@@ -51,16 +52,36 @@ def remedy_for_counts(examples: Examples) -> str:
     return f" Each weighted row stays whole. {DEAL_COPIES}" if keeps_counts_whole(examples) else ""
 
 
-def whole_count_warnings(examples: Examples, earlier: list[Notice], effect: str) -> list[Notice]:
-    """In a table of counts, a fold takes every case of one class from a pattern and leaves those of the others."""
-    if not keeps_counts_whole(examples) or any(notice.code == "survey_weights" for notice in earlier):
-        return []
-    patterns, cells = count_cells([pl.Series(values) for values in examples.columns.values], examples.labels)
-    if patterns > MAX_PATTERNS_PER_ROW * cells:
+def count_patterns(examples: Examples, folds: int | float) -> Indices | None:
+    """In a table of counts that folds keep whole, each row's combination of features, if there are enough to deal.
+
+    A fold that took all of one class's cases from a combination, and left the others', would learn the opposite.
+    """
+    if not _is_whole_table_of_counts(examples):
+        return None
+    _, patterns = np.unique(_pattern_hashes(examples), return_inverse=True)
+    by_class = (patterns[examples.labels == label] for label in range(len(examples.classes)))
+    return patterns if min(map(count_distinct, by_class)) >= max(folds, 1 / folds) else None
+
+
+def whole_count_warnings(examples: Examples, effect: str) -> list[Notice]:
+    if not _is_whole_table_of_counts(examples):
         return []
     name = str(examples.recipe.weights)
     message = f"Each row stayed in one fold with all its weight in '{name}'. In a table of counts, {effect}."
     return [Notice(code="counts_kept_whole", message=f"{message} {DEAL_COPIES}", columns=[name])]
+
+
+def _is_whole_table_of_counts(examples: Examples) -> bool:
+    """Many combinations have several classes, and the rows are no survey's, which repeat each cell many times."""
+    if not keeps_counts_whole(examples):
+        return False
+    patterns, cells = count_cells(_pattern_hashes(examples), examples.labels)
+    return patterns <= MAX_PATTERNS_PER_ROW * cells and len(examples.labels) <= MAX_ROWS_PER_CELL * cells
+
+
+def _pattern_hashes(examples: Examples) -> Hashes:
+    return hash_rows([pl.Series(values) for values in examples.columns.values], len(examples.labels))
 
 
 def split_cluster_warnings(examples: Examples, folds: Integers, cause: str) -> list[Notice]:
@@ -81,9 +102,9 @@ def split_cluster_warnings(examples: Examples, folds: Integers, cause: str) -> l
     return [Notice(code="clusters_split", message=message, columns=[name])]
 
 
-def tuning_warnings(examples: Examples, folds: int, earlier: list[Notice]) -> list[Notice]:
+def tuning_warnings(examples: Examples, folds: int) -> list[Notice]:
     """For a model whose penalty was tuned on so many folds."""
     if examples.times is None:
-        return whole_count_warnings(examples, earlier, "that makes the tuned penalty too strong")
+        return whole_count_warnings(examples, "that can make the tuned penalty far too strong")
     dealt = folds_in_time(examples, number_periods(examples), folds)
     return split_cluster_warnings(examples, dealt, "The penalty was tuned forward in `time`")

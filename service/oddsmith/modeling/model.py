@@ -4,6 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
+import numpy as np
 from pydantic import ValidationError, model_validator
 
 from oddsmith.display.blocks import Document
@@ -84,6 +85,9 @@ class Model(Printable, Stored):
         reported = Reported(kind, summary.classes, model.positive, summary.features, summary, summary.parameters)
         try:
             model.scorer.check_summary(reported)
+            if summary.parameters:
+                priors = [summary.parameters.priors[label_text(label)] for label in summary.classes]
+                require(np.allclose(model.class_prior, priors, rtol=1e-6, atol=0), "`class_prior` is not the priors")
         except ValueError as error:
             detail = f"This model file's summary disagrees with the parameters that it scores with: {error}."
             raise InvalidInput("invalid_model", f"{detail} Export the model again, or train it again.") from None

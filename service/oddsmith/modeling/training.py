@@ -28,7 +28,7 @@ def train_prepared(prepared: Prepared, estimator: Estimator, progress: Progress 
     findings = fitted.describe()
     warnings = [*prepared.warnings, *fitted.warnings, *findings.pop("warnings", []), *leaks]
     if tuning := findings.get("tuning"):
-        warnings += tuning_warnings(examples, tuning.folds, prepared.warnings)
+        warnings += tuning_warnings(examples, tuning.folds)
     summary = ModelSummary(
         estimator=fitted.estimator,
         target=recipe.target,

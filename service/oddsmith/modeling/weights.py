@@ -2,12 +2,15 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from oddsmith.errors import InvalidInput
 from oddsmith.modeling.recipe import WeightKind
 from oddsmith.schemas import Notice
 from oddsmith.stats.arrays import Floats, Integers
 from oddsmith.tables import Table
+
+Hashes = NDArray[np.uint64]
 
 MAX_WEIGHT = 1e15
 LEAST_SCALED_WEIGHT = 1e-100
@@ -60,11 +63,15 @@ def survey_warnings(table: Table, name: str, weights: Floats, target: str, label
     return [Notice(code="survey_weights", message=message, columns=[name])]
 
 
-def count_cells(columns: list[pl.Series], labels: Integers) -> tuple[int, int]:
-    """How many patterns the columns have, and how many cells: distinct pairs of a pattern and a class."""
-    patterns = np.zeros(len(labels), np.uint64)
-    if columns:
-        patterns = pl.DataFrame({str(at): column for at, column in enumerate(columns)}).hash_rows().to_numpy()
+def hash_rows(columns: list[pl.Series], rows: int) -> Hashes:
+    """A number for each row's pattern of values."""
+    if not columns:
+        return np.zeros(rows, np.uint64)
+    return pl.DataFrame({str(at): column for at, column in enumerate(columns)}).hash_rows().to_numpy()
+
+
+def count_cells(patterns: Hashes, labels: Integers) -> tuple[int, int]:
+    """How many distinct patterns there are, and how many cells: distinct pairs of a pattern and a class."""
     cells = patterns + labels.astype(np.uint64)
     return pl.Series(patterns).n_unique(), pl.Series(cells).n_unique()
 
@@ -80,5 +87,5 @@ def _is_table_of_counts(table: Table, left_out: set[str], labels: Integers) -> b
     others = (cells.series for name, cells in table.columns.items() if name not in left_out)
     # A row number or a percentage differs in nearly every row, and is no part of a pattern.
     factors = [series for series in others if series.n_unique() <= most]
-    patterns, cells = count_cells(factors, labels)
+    patterns, cells = count_cells(hash_rows(factors, table.rows), labels)
     return cells == table.rows and patterns <= most

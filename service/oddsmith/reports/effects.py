@@ -7,7 +7,7 @@ from math import exp, log, log10, sqrt
 from statistics import median
 
 from oddsmith.display import wording
-from oddsmith.modeling.results import INTERCEPT, Estimate
+from oddsmith.modeling.results import INTERCEPT, Coefficient, Estimate
 from oddsmith.modeling.summary import ModelSummary
 from oddsmith.reports.forests import Forest, Point, forest, interval_point
 
@@ -86,7 +86,10 @@ def _note(terms: Sequence[Estimate], most: int, equations: int, no_effect: str) 
 def _point(term: Estimate, steps: Mapping[str, tuple[float, str]], write: Callable[[float], str]) -> Point:
     step, per = steps.get(term.term, (1, ""))
     low, high = (end and end * step for end in (term.ci_low, term.ci_high))
-    return interval_point(f"{term.term}, {per}" if per else term.term, (term.estimate or 0.0) * step, low, high, write)
+    remark = "separated" if isinstance(term, Coefficient) and term.separated else per
+    return interval_point(
+        f"{term.term}, {remark}" if remark else term.term, (term.estimate or 0.0) * step, low, high, write
+    )
 
 
 def _ratio(logarithm: float) -> str:

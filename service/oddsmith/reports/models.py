@@ -43,7 +43,10 @@ def _sections(summary: ModelSummary) -> Iterator[Section]:
     if complete := summary.complete_rows:
         valid = _as_complete_rows(summary, complete)
         yield Section.of(
-            "Effects", *coefficient_plots(valid), *tables.complete_rows_blocks(complete), *marginal_effect_plots(valid)
+            "Effects, on the complete rows",
+            *coefficient_plots(valid),
+            *tables.complete_rows_blocks(complete),
+            *marginal_effect_plots(valid),
         )
         yield Section.of("Scoring", tables.model_coefficient_grid(summary))
     elif summary.coefficients:

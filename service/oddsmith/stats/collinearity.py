@@ -49,7 +49,7 @@ def varying_columns(design: Design) -> Flags:
     varying[0] = True
     varying[1 : 1 + len(design.dense)] = [
         bool(column[0] != column[-1] or (column != column[0]).any()) and noise < 0.25
-        for column, noise in zip(design.dense, _noise(design)[1:], strict=False)
+        for column, noise in zip(design.dense, rounding_noise(design)[1:], strict=False)
     ]
     return varying
 
@@ -60,7 +60,7 @@ def is_well_conditioned(design: Design) -> bool:
 
 def independent_columns(design: Design, order: Indices) -> Basis:
     """Of any dependent columns, the last goes. `order` ranks the columns after the intercept."""
-    ranks, noise, floors = np.append(-1, order), _noise(design), ALIASED * design.deviations
+    ranks, noise, floors = np.append(-1, order), rounding_noise(design), ALIASED * design.deviations
     basis = Basis(np.ones(design.width, bool), design)
     basis = _select(basis, varying_columns(design))
     for _ in range(MAX_ROUNDS):
@@ -109,7 +109,7 @@ def cancelling_columns(design: Design, coefficients: Floats) -> Flags:
     return sizes * ROUNDING > LARGEST_ROUNDING
 
 
-def _noise(design: Design) -> Floats:
+def rounding_noise(design: Design) -> Floats:
     """How much of each column may be rounding."""
     noise = np.full(design.width, ROUNDING)
     noise[1 : 1 + len(design.dense)] *= 1 + np.abs(design.center) / design.scale

@@ -16,7 +16,8 @@ TOLERANCE = 2e-9
 ROUNDING_DISTANCE = 1e-6
 """The most that may be left when rounding has kept the steps from shrinking for PATIENCE rounds."""
 PATIENCE = 10
-LONGEST_LEAP = 0.1
+LONGEST_LEAP = 1e-3
+"""A longer one could land by another local optimum than the steps lead to."""
 MAX_ROUNDS = 1000
 
 
@@ -95,9 +96,11 @@ class _Approach:
         self._last_rate = rate
         if not is_steady or rate < 0.5:
             return after
+        if self._size / (1 - rate) > LONGEST_LEAP:
+            return after
         self._slowest_rate = max(self._slowest_rate, rate)
         self._last_step = None
-        return after + step * min(rate / (1 - rate), LONGEST_LEAP / self._size)
+        return after + step * rate / (1 - rate)
 
 
 def _leverages(objective: Objective, beta: Floats, covariance: Covariance) -> Floats:

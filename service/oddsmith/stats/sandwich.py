@@ -1,16 +1,17 @@
 """Covariances that do not take the rows for independent draws from the model: bread × meat × bread."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import lapack
 
-from oddsmith.stats.arrays import Floats, Integers
-from oddsmith.stats.curvature import Covariance
-from oddsmith.stats.design import Block
+from oddsmith.stats.arrays import Floats, Indices, Integers
+from oddsmith.stats.curvature import Covariance, Curvature
+from oddsmith.stats.design import Block, Design
 from oddsmith.stats.objective import Objective
 
-SCORE_CELLS = 4_000_000
+SCORE_CELLS = 1_000_000
 
 
 def sandwich(bread: Covariance, meat: Floats) -> Covariance:
@@ -61,18 +62,47 @@ def row_meat(objective: Objective, beta: Floats) -> Floats:
 
 def cluster_meat(objective: Objective, beta: Floats, clusters: Integers) -> Floats:
     """The same over the clusters' summed scores, times G/(G-1), as in R's `vcovCL` and `svyglm`."""
-    # Rows are taken in the order of their clusters, so that only one cluster's score is ever unfinished.
+
+    def scores(rows: Indices) -> Floats:
+        part = objective.take(rows)
+        block = part.design.block(slice(0, len(rows)))
+        return (block.weigh(_slopes(part, block, beta))[:, None] * block.matrix()).reshape(objective.size, -1)
+
+    meat = np.zeros((objective.size, objective.size))
+    count = 0
+    for sums in _sums_by_cluster(scores, objective.size, clusters):
+        meat += sums @ sums.T
+        count += sums.shape[1]
+    return meat * count / (count - 1)
+
+
+def largest_cluster_shares(design: Design, combinations: Floats, clusters: Integers) -> Floats:
+    """For each row's combination of coefficients, the most of its information that one cluster holds.
+
+    This is the cluster's partial leverage. The sandwich cannot see the variance of a cluster that an estimate rests on.
+    """
+    directions = combinations @ Curvature(design.gram(), design.diagonal_span).inverse.matrix()
+
+    def leverages(rows: Indices) -> Floats:
+        block = design.take(rows).block(slice(0, len(rows)))
+        return block.weigh(np.square(block.linear(directions)))
+
+    largest = np.zeros(len(directions))
+    for sums in _sums_by_cluster(leverages, len(directions), clusters):
+        largest = np.maximum(largest, sums.max(axis=1, initial=0))
+    return largest / np.vecdot(directions, combinations)
+
+
+def _sums_by_cluster(figures: Callable[[Indices], Floats], size: int, clusters: Integers) -> Iterator[Floats]:
+    """`size` figures by clusters, a few clusters at a time, from the figures by rows."""
+    # Rows are taken in the order of their clusters, so that only one cluster's sum is ever unfinished.
     order = np.argsort(clusters, kind="stable")
-    meat, unfinished = np.zeros((objective.size, objective.size)), np.zeros(objective.size)
-    begins = np.append(True, np.diff(clusters[order]) != 0)
-    size = max(1, SCORE_CELLS // objective.size)
-    for start in range(0, len(order), size):
-        part = objective.take(order[start : start + size])
-        block = part.design.block(slice(0, part.design.rows))
-        scores = (block.weigh(_slopes(part, block, beta))[:, None] * block.matrix()).reshape(objective.size, -1)
-        edges = np.flatnonzero(np.append(True, begins[start : start + size]))
-        sums = np.add.reduceat(np.column_stack([unfinished, scores]), edges, axis=1)
-        meat += sums[:, :-1] @ sums[:, :-1].T
-        unfinished = sums[:, -1]
-    count = int(begins.sum())
-    return (meat + np.outer(unfinished, unfinished)) * count / (count - 1)
+    begins = np.append(False, np.diff(clusters[order]) != 0)
+    unfinished = np.zeros((size, 1))
+    step = max(1, SCORE_CELLS // size)
+    for start in range(0, len(order), step):
+        edges = np.flatnonzero(np.append(True, begins[start : start + step]))
+        sums = np.add.reduceat(np.hstack([unfinished, figures(order[start : start + step])]), edges, axis=1)
+        yield sums[:, :-1]
+        unfinished = sums[:, -1:]
+    yield unfinished

@@ -10,11 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
+from oddsmith.stats.collinearity import rounding_noise
 from oddsmith.stats.design import Block, Design, probe_rows
 from oddsmith.stats.objective import Objective
 
 TIE = 1e-9
 CLEAR_MARGIN = 1e-7
+ROUNDING_MARGIN = 1000
 MAX_ROUNDS = 200
 
 
@@ -76,7 +78,8 @@ def separating_direction(objective: Objective, beta: Floats) -> Direction | None
     rivals = objective.rivals()
     hardness = np.where(rivals, np.abs(margins_along(objective, beta)), np.inf)
     chosen = np.argsort(hardness, axis=None)[: min(batch, np.count_nonzero(rivals))]
-    units = _typical_sizes(_constraints(objective, chosen))
+    noise = np.tile(ROUNDING_MARGIN * rounding_noise(objective.design), objective.likelihood.equations)
+    units = _typical_sizes(_constraints(objective, chosen), noise)
     total = _sum_of_constraints(objective, rivals) / units
     if not total.any():
         return None
@@ -130,9 +133,14 @@ def _sum_of_constraints(objective: Objective, rivals: Flags) -> Floats:
     return objective.design.sweep(visit, len(classes))[0]
 
 
-def _typical_sizes(constraints: Floats) -> Floats:
+def _typical_sizes(constraints: Floats, noise: Floats) -> Floats:
     """Medians, so that one outlier does not shrink the other rows to within the program's tolerance."""
-    sizes = np.sort(np.abs(constraints), axis=0)
-    zeros = np.count_nonzero(sizes == 0, axis=0)
-    medians = sizes[np.minimum((zeros + len(sizes)) // 2, len(sizes) - 1), np.arange(sizes.shape[1])]
-    return np.where(medians > 0, medians, 1)
+    sizes = np.ones(constraints.shape[1])
+    for at, column in enumerate(np.abs(constraints.T)):
+        # Imputed cells are 0 but for one and the same rounding. Ordinary cells beside an outlier are tiny, but differ.
+        is_rounding = column < noise[at]
+        is_imputed = len(np.unique(column[is_rounding & (column > 0)])) == 1
+        telling = column[~is_rounding] if is_imputed else column[column > 0]
+        if len(telling):
+            sizes[at] = np.sort(telling)[len(telling) // 2]
+    return sizes

@@ -145,3 +145,11 @@ def test_samples_are_whole_counts_with_the_class_means():
     drawn = oddsmith.sample(train(WORDS, smoothing=0), rows=20_000, **{"class": 1}).drop("y").to_numpy()
     assert (drawn % 1 == 0).all()
     assert_allclose(drawn.mean(axis=0), COUNTS[Y == 1].mean(axis=0), atol=0.03)
+
+
+def test_counts_that_add_up_to_the_class_are_no_words():
+    y = np.arange(1000) % 2
+    symptoms = word_frame(np.random.default_rng(0).binomial(3, np.where(y, 0.2, 0.08)[:, None], (1000, 21)))
+    table = symptoms.with_columns(y=y)
+    assert set(distributions(train(table))) == {"gaussian"}
+    assert oddsmith.cross_validate(table, target="y", estimator="naive_bayes").results[0].mean["roc_auc"] > 0.95

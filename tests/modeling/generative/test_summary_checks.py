@@ -87,3 +87,12 @@ def test_honest_files_of_awkward_tables_are_accepted(kind):
     ):
         text = oddsmith.train(table.with_columns(**changes), target="y", estimator=kind).to_json()
         assert Model.from_json(text).to_json() == text
+
+
+def test_the_class_prior_must_be_the_priors():
+    document = json.loads(
+        oddsmith.train({"x": [1, 2, 4, 3, 7], "y": [0, 0, 0, 1, 1]}, target="y", estimator="lda").to_json()
+    )
+    document["class_prior"].reverse()
+    with pytest.raises(InvalidInput, match="`class_prior` is not the priors"):
+        Model.from_json(json.dumps(document))

@@ -93,3 +93,11 @@ def test_compare_tests_only_what_the_gaps_cannot_bias():
     biased = oddsmith.compare([z, both])
     assert biased.tests[0].lr_p_value is None
     assert [warning.code for warning in biased.warnings] == ["inference_unavailable"]
+
+
+def test_the_warning_names_what_the_complete_rows_lack():
+    table = mixed().assign(flag=np.arange(600) % 2)
+    table.loc[(table.few == "p") | (table.flag == 1), "a"] = np.nan
+    [warning] = (each for each in oddsmith.train(table, target="y").summary.warnings if each.code == "imputation")
+    assert "lack 'p' in 'few', so its reference there is 'q'" in warning.message
+    assert "no estimate for 'few[q]', 'flag'" in warning.message

@@ -106,3 +106,24 @@ def test_firth_withholds_errors_that_would_ignore_the_clusters():
     assert set(by_term(model, "std_error").values()) == {None}
     assert "inference_unavailable" in warned(model)
     assert probabilities(model, mixed()) == approx(probabilities(oddsmith.train(mixed(), **options), mixed()))
+
+
+def test_a_term_that_rests_on_one_or_two_clusters_has_no_test():
+    table = surveyed().assign(site=np.arange(600) // 12)
+    dose = np.where(table.site == 7, table.a, 0)
+    table = table.assign(dose=dose, pair=table.site < 2, left=table.site <= 20, right=table.site.between(20, 35))
+    for options, term in [
+        ({"features": ["b", "dose"]}, "dose"),
+        ({"features": ["b", "pair"]}, "pair[true]"),
+        ({"features": ["b", "left", "right"], "interactions": [["left", "right"]]}, "left[true]:right[true]"),
+    ]:
+        model = oddsmith.train(table, target="y", cluster="site", **options)
+        assert [name for name, p in by_term(model, "p_value").items() if p is None] == [term]
+        assert "few_clusters" in warned(model)
+
+
+def test_complete_rows_in_too_few_clusters_say_so():
+    table = surveyed().assign(site=np.arange(600) // 30)
+    table.loc[table.site > 2, "a"] = np.nan
+    summary = oddsmith.train(table, target="y", features=["a", "b"], cluster="site").summary
+    assert any(each.message.startswith("In `complete_rows`: There are no more clusters") for each in summary.warnings)

@@ -153,3 +153,22 @@ def test_a_term_is_separated_where_the_rows_that_overlap_leave_it_free(seed, kin
     model = oddsmith.train(table, target="y", estimator=kind)
     assume(not model.summary.dropped)
     assert list(by_term(model, "separated").values()) == (np.abs(free) > 1e-9).any(axis=1).tolist()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_softmax_is_separated_by_a_flag_with_gaps_however_it_is_written(seed):
+    random = np.random.default_rng(seed)
+    y = random.integers(0, 3, 200)
+    flag = np.where(random.random(200) < 0.3, None, (random.random(200) < 0.1) & (y != seed % 3))
+    tables = [{"x": [None if cell is None else kind(cell) for cell in flag], "y": y} for kind in (int, bool)]
+    numbers, words = (probabilities(oddsmith.train(table, target="y"), table) for table in tables)
+    assert numbers == approx(words)
+
+
+@pytest.mark.parametrize("flag", [(0, 1), (False, True)])
+def test_a_flag_that_is_mostly_imputed_still_separates(flag):
+    x = [flag[0]] * 16 + [flag[1]] * 2 + [None] * 21
+    table = {"x": x, "y": [*"A" * 7, *"B" * 9, *"A" * 12, *"B" * 11]}
+    model = oddsmith.train(table, target="y")
+    assert model.summary.coefficients[1].separated
+    assert probabilities(model, table)[16] == approx(0.180, abs=1e-3)

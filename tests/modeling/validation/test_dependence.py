@@ -162,3 +162,21 @@ def test_no_warning_of_a_kind_hides_another():
     warnings.add([Notice(code="unseen", message="No fold said this.")], folds=0)
     message = "lda, in 3 of 5 folds: 'a' is odd. 'b' is odd. Other folds say so of 'c'."
     assert warnings.notices("lda", 5) == [Notice(code="odd", message=message, columns=["a", "b", "c"])]
+
+
+@pytest.mark.parametrize("repeated", [0, 1])
+def test_a_table_of_counts_keeps_each_combination_together(repeated):
+    dose = np.repeat(np.arange(12), 2)
+    events = np.round(400 / (1 + np.exp(3 - 0.5 * dose)))
+    counts = pl.DataFrame({"dose": dose, "y": [0, 1] * 12, "n": np.where([0, 1] * 12, events, 400 - events)})
+    counts = pl.concat([counts, counts[:repeated]])
+    report = oddsmith.cross_validate(counts, target="y", weights="n")
+    dealt = oddsmith.cross_validate(counts, target="y", weights="n", weight_kind="frequency")
+    assert report.results[0].pooled["log_loss"] == pytest.approx(dealt.results[0].pooled["log_loss"], abs=0.01)
+    assert messages(report, "counts_kept_whole")
+    ridge = oddsmith.train(counts, target="y", weights="n", estimator={"kind": "logistic", "penalty": "l2"})
+    assert ridge.summary.coefficients[1].estimate == pytest.approx(0.5, abs=0.05)
+
+
+def test_fewer_clusters_than_folds_are_a_fold_each():
+    assert validate(TABLE.with_columns(site=ROW % 4), cluster="site", folds=5).scheme.folds == 4

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from oddsmith.errors import InvalidInput, Place
 from oddsmith.modeling.dealing import (
+    count_patterns,
     folds_by_group,
     folds_in_time,
     number_periods,
@@ -19,7 +20,7 @@ from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.recipe import Recipe
 from oddsmith.modeling.validation.answers import Method, Scheme
 from oddsmith.modeling.validation.checks import check_cells, check_count, check_fits, checked
-from oddsmith.modeling.validation.options import DEFAULT_FOLDS, CvOptions
+from oddsmith.modeling.validation.options import CvOptions
 from oddsmith.modeling.validation.splits import Plan, Split
 from oddsmith.schemas import Label, Notice
 from oddsmith.stats.arrays import Indices, Integers
@@ -48,7 +49,7 @@ def plan_folds(table: Table, examples: Examples, options: CvOptions) -> Plan:
     elif recipe.time is not None:
         splits = iter([_forward(examples, folds)])
     else:
-        if folds == DEFAULT_FOLDS and recipe.groups is None and examples.clusters is not None:
+        if folds >= 2 and recipe.groups is None and examples.clusters is not None:
             folds = max(2, min(folds, count_distinct(examples.clusters)))
         splits = _at_random(examples, folds, options.repeats, options.seed)
     dealt = [checked(split, options, names) for split in splits]
@@ -65,13 +66,13 @@ def plan_folds(table: Table, examples: Examples, options: CvOptions) -> Plan:
     return Plan(scheme, dealt, examples.fold_groups, names, copies=examples.copies is not None)
 
 
-def plan_warnings(plan: Plan, earlier: list[Notice]) -> list[Notice]:
+def plan_warnings(plan: Plan) -> list[Notice]:
     split = plan.splits[0]
     if plan.scheme.fold_column is not None:
         return split_cluster_warnings(split.examples, split.folds, "The folds are those of `fold_column`")
     if plan.scheme.time is not None:
         return split_cluster_warnings(split.examples, split.folds, "The folds run forward in `time`")
-    return whole_count_warnings(split.examples, earlier, "that makes the figures pessimistic")
+    return whole_count_warnings(split.examples, "that makes the figures pessimistic, even worse than chance")
 
 
 def read_groups(table: Table, name: str, examples: Examples) -> tuple[list[Label], Indices]:
@@ -113,6 +114,8 @@ def _at_random(examples: Examples, folds: int | float, repeats: int, seed: int) 
     groups = examples.fold_groups
     if groups is not None:
         _check_groups(folds, groups[examples.labels != MISSING], examples.recipe)
+    else:
+        groups = count_patterns(examples, folds)
     for _ in range(repeats):
         if groups is None:
             yield _by_row(examples, folds, random)

@@ -67,7 +67,7 @@ def cross_validate(
         differences=differences,
         warnings=[
             *prepared.warnings,
-            *plan_warnings(plan, prepared.warnings),
+            *plan_warnings(plan),
             *learn_baseline(examples, examples.columns.features)[1],
             *(notice for runner in runners for notice in runner.notices(plan.fold_count)),
             *undefined.notices(),

@@ -60,7 +60,7 @@ class Choice:
         binary = np.array([at in self.codes for at in self.guessed], bool)
         counted = np.array([self.distributions[at] == "multinomial" for at in self.guessed], bool)
         columns = [values[at] for at in self.guessed]
-        agree = folds_that_guess_alike(columns, binary, self.examples.frequencies, folds, counted)
+        agree = folds_that_guess_alike(columns, binary, self.examples.labels, self.examples.frequencies, folds, counted)
         guessed = set(self.guessed)
         for at, distribution in self.distributions.items():
             cells = values[at]
@@ -99,7 +99,7 @@ def choose_distributions(examples: Examples, option: DistributionOption) -> Choi
             _check_counts(examples, at)
 
     binary = np.array([at in codes for at in guessed], bool)
-    counted = guess_word_counts([values[at] for at in guessed], binary, examples.frequencies)
+    counted = guess_word_counts([values[at] for at in guessed], binary, examples.labels, examples.frequencies)
     for at, is_counted in zip(guessed, counted.tolist(), strict=True):
         if is_counted:
             distributions[at] = "multinomial"

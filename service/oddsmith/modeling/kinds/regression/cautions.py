@@ -4,12 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from oddsmith.modeling.encodings import MISSING_TERM, CategoryEncoding
 from oddsmith.modeling.kinds.regression.coefficients import CoefficientTable
 from oddsmith.modeling.kinds.regression.complete_rows import imputed_features
 from oddsmith.modeling.kinds.regression.estimated import Estimated
 from oddsmith.modeling.kinds.regression.influential_rows import influence_warnings
 from oddsmith.modeling.kinds.regression.sampling_design import independent_units
 from oddsmith.modeling.kinds.regression.validity import Validity
+from oddsmith.modeling.results import INTERCEPT
+from oddsmith.modeling.terms import Terms
 from oddsmith.schemas import Notice, label_text, listed
 from oddsmith.stats.arrays import class_totals
 from oddsmith.stats.inference import LEAST_WALD_DEGREES
@@ -39,7 +42,34 @@ def imputation(estimated: Estimated, complete: Estimated | None) -> Notice:
             f"Report `complete_rows`, the fit to the {complete.examples.columns.rows:,} rows with no gap. "
             "The imputed fit keeps a term's test and interval only where the two agree."
         )
+        message += "".join(_differences(estimated.terms, complete.terms))
+    if estimated.examples.recipe.select:
+        message += " `select` chose the columns for scoring, with that bias. For inference, add `missing: drop`."
     return Notice(code="imputation", message=message, columns=names)
+
+
+def _differences(imputed: Terms, complete: Terms) -> Iterator[str]:
+    """Sentences on the terms that the complete rows lack, or that mean something else there."""
+    before = _references(imputed)
+    for name, level in _references(complete).items():
+        if level != before[name]:
+            yield f" The complete rows lack '{before[name]}' in '{name}', so its reference there is '{level}'."
+    theirs = set(_estimated_names(complete))
+    if lost := [name for name in _estimated_names(imputed) if name not in theirs and MISSING_TERM not in name]:
+        yield f" The complete rows give no estimate for {listed(lost)}."
+
+
+def _references(terms: Terms) -> dict[str, str]:
+    return {
+        feature.name: label_text(feature.levels[encoding.reference])
+        for feature, encoding in zip(terms.features, terms.blueprint.encodings, strict=True)
+        if isinstance(encoding, CategoryEncoding) and feature.levels
+    }
+
+
+def _estimated_names(terms: Terms) -> list[str]:
+    names = terms.blueprint.names(terms.features)
+    return [names[term] for term in np.sort(terms.order)]
 
 
 def missing_tests(estimated: Estimated) -> Iterator[Notice]:
@@ -61,7 +91,10 @@ def _few_clusters(estimated: Estimated, validity: Validity) -> Iterator[Notice]:
         yield Notice(code="inference_unavailable", message=message)
         return
     if estimated.degrees == 0:
-        message = "There are no more clusters than terms, so tests and intervals are withheld. Use fewer terms."
+        message = (
+            "There are no more clusters than terms, so tests and intervals are withheld. Standard errors and the "
+            "intervals of predictions are too small. Use fewer terms."
+        )
         yield Notice(code="few_clusters", message=message)
         return
     if estimated.degrees is not None and estimated.degrees < LEAST_WALD_DEGREES:
@@ -70,9 +103,14 @@ def _few_clusters(estimated: Estimated, validity: Validity) -> Iterator[Notice]:
             "and Wald tests of whole columns are withheld."
         )
         yield Notice(code="few_clusters", message=message)
-    separated = estimated.separated.reshape(validity.in_one_cluster.shape)
-    if names := estimated.terms.features_of(np.logical_or.reduce(validity.in_one_cluster & ~separated)):
-        message = f"A level of {listed(names)} is in one cluster alone, so the tests that compare it are withheld."
+    separated = estimated.separated.reshape(validity.on_few_clusters.shape)
+    columns = np.logical_or.reduce(validity.on_few_clusters & ~separated)
+    if columns.any():
+        names = estimated.terms.features_of(columns)
+        message = (
+            f"Terms of {listed(names or [INTERCEPT])} rest on one or two clusters, as a rare level can. Their tests "
+            "are withheld, and their standard errors, like the intervals of predictions that use them, are too small."
+        )
         yield Notice(code="few_clusters", message=message, columns=names)
 
 

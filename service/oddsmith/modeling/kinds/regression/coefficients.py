@@ -25,14 +25,14 @@ class CoefficientTable:
         self.names = [INTERCEPT, *(names[term] for term in terms.order)]
         self._order = np.append(0, 1 + np.argsort(terms.order))
         self._scales = np.append(1, terms.scales)
-        self._origin = np.zeros(design.width)
+        self.origin = np.zeros(design.width)
         """The design's row where every term is 0."""
-        self._origin[: 1 + len(design.dense)] = np.append(1, -design.center / design.scale)
+        self.origin[: 1 + len(design.dense)] = np.append(1, -design.center / design.scale)
 
     @cached_property
     def estimates(self) -> Floats:
         coefficients = self.estimated.coefficients
-        return self._converted(coefficients, coefficients @ self._origin)
+        return self._converted(coefficients, coefficients @ self.origin)
 
     @cached_property
     def separated(self) -> Flags:
@@ -68,7 +68,7 @@ class CoefficientTable:
         if self.estimated.covariance is None:
             return None
         change = np.diag(1 / self._scales)
-        change[0] = self._origin
+        change[0] = self.origin
         change = np.kron(np.eye(len(self.equations)), change[self._order])
         matrix = change @ self.estimated.covariance.matrix() @ change.T
         separated = self.separated[:, self._order].ravel()
@@ -81,7 +81,7 @@ class CoefficientTable:
     def _intercepts(self) -> Floats:
         """Each equation's intercept, as a combination of the parameters."""
         equations = len(self.equations)
-        return (np.eye(equations)[:, :, None] * self._origin).reshape(equations, -1)
+        return (np.eye(equations)[:, :, None] * self.origin).reshape(equations, -1)
 
     def _converted(self, standardized: Floats, intercepts: Floats) -> Floats:
         converted = standardized.reshape(len(intercepts), -1) / self._scales

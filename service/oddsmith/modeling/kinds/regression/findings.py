@@ -38,9 +38,8 @@ def describe(
     validity = Validity.of(table, complete_table)
     found |= _inference(problem, table, validity, include)
     own = list(cautions(table, validity))
-    # The complete rows mostly give cause for the same warnings.
-    said = {(notice.code, *notice.columns) for notice in (*own, *filter(None, [estimated.separation]))}
-    found["warnings"] = own + [notice for notice in warnings if (notice.code, *notice.columns) not in said]
+    said = [*own, *filter(None, [estimated.separation])]
+    found["warnings"] = own + [notice for notice in warnings if not _repeats(notice, said)]
     if "likelihood_ratio" in include:
         found["warnings"] += missing_tests(estimated)
     if "vif" in include:
@@ -75,6 +74,13 @@ def _complete_rows(problem: Problem, table: CoefficientTable, include: set[str])
         for notice in (*separation, *cautions(table, validity))
     ]
     return CompleteRows(rows=problem.examples.columns.rows, **fields), warnings
+
+
+def _repeats(notice: Notice, said: list[Notice]) -> bool:
+    """The complete rows mostly give cause for the same warnings. Those of clusters differ in what they withhold."""
+    if notice.code == "few_clusters":
+        return any(notice.message.endswith(each.message) for each in said)
+    return any((notice.code, notice.columns) == (each.code, each.columns) for each in said)
 
 
 def _marginal_effects(problem: Problem, table: CoefficientTable, validity: Validity) -> list[Estimate]:

@@ -92,7 +92,7 @@ def column_tests(problem: Problem, estimated: Estimated, validity: Validity) -> 
 
 def _can_use_covariance(estimated: Estimated, validity: Validity, tested: Flags, degrees: int) -> bool:
     """Whether the tested parameters are all that the smaller model lacks, and each has an error."""
-    return tested.sum() == degrees and not (estimated.separated | validity.in_one_cluster.ravel())[tested].any()
+    return tested.sum() == degrees and not (estimated.separated | validity.on_few_clusters.ravel())[tested].any()
 
 
 def _likelihood_ratio_tail(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from oddsmith.errors import InvalidInput, Place
-from oddsmith.modeling.dealing import folds_by_group, folds_in_time, number_periods, remedy_for_counts
+from oddsmith.modeling.dealing import count_patterns, folds_by_group, folds_in_time, number_periods, remedy_for_counts
 from oddsmith.modeling.dependence import joined
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.results import Tuning
@@ -40,12 +40,17 @@ def tuning_folds(examples: Examples, folds: int, seed: int) -> list[Fold]:
         assert both is not None
         if dealt := _by_group(examples, both, strata, folds, random):
             return dealt
+    if count_patterns(examples, folds) is not None:
+        # Rows with one combination of values have one key, and the keys' order owes nothing to units.
+        return _by_group(examples, np.unique(keys, return_inverse=True)[1], strata, folds, random)
     if examples.fold_groups is None:
         return list(_by_row(examples, keys, strata, folds))
     if dealt := _by_group(examples, examples.fold_groups, strata, folds, random):
         return dealt
     rarest = examples.classes[_groups_by_class(examples, examples.fold_groups).argmin()]
-    raise _cannot_tune("class_too_small", f"The class '{rarest}' is in too few groups or clusters")
+    raise _cannot_tune(
+        "class_too_small", f"The rows to learn from have the class '{rarest}' in too few groups or clusters"
+    )
 
 
 def _row_keys(examples: Examples, random: Generator) -> Floats:

@@ -10,18 +10,20 @@ from oddsmith.modeling.kinds.regression.complete_rows import imputed_features
 from oddsmith.modeling.kinds.regression.estimated import Estimated
 from oddsmith.modeling.kinds.regression.weak_prior import two_values
 from oddsmith.stats.arrays import Flags, Integers
+from oddsmith.stats.sandwich import largest_cluster_shares
 
 AGREEMENT = 0.25
 """In standard errors of the imputed fit."""
-LEAST_DESIGN_EFFECT = 1e-6
+LARGEST_CLUSTER_SHARE = 0.4
+"""Of a term's information. A level that two clusters have gives each about a half."""
 
 
 @dataclass(frozen=True)
 class Validity:
     """Its arrays are equations by the columns of the terms' design."""
 
-    in_one_cluster: Flags
-    """The terms that compare a level or a cell which only one cluster has. The sandwich cannot see its variance."""
+    on_few_clusters: Flags
+    """The terms that rest mostly on one or two clusters, whose variance the sandwich cannot see."""
     unconfirmed: Flags
     """The terms of an imputed fit that the complete rows do not bear out."""
     imputed: Flags
@@ -37,15 +39,14 @@ class Validity:
             columns = terms.columns_of(effect for effect in terms.blueprint.effects if gapped.intersection(effect))
             imputed = np.broadcast_to(columns, shape)
             unconfirmed = np.ones(shape, bool) if complete is None else ~_agreeing(table, complete)
-        in_one_cluster = np.zeros(shape, bool)
-        if estimated.standard_errors == "cluster" and estimated.covariance is not None:
-            vanished = estimated.covariance.variances() < LEAST_DESIGN_EFFECT * estimated.naive_covariance.variances()
-            in_one_cluster = vanished.reshape(shape) | _compare_lone_levels(estimated)
-        return cls(in_one_cluster, unconfirmed, imputed)
+        on_few_clusters = np.zeros(shape, bool)
+        if estimated.standard_errors == "cluster" and np.isfinite(table.errors).any():
+            on_few_clusters |= _compare_lone_levels(estimated) | _lean_on_one_cluster(table)
+        return cls(on_few_clusters, unconfirmed, imputed)
 
     @property
     def withheld(self) -> Flags:
-        return self.in_one_cluster | self.unconfirmed
+        return self.on_few_clusters | self.unconfirmed
 
     def is_biased_by_gaps(self, tested: Flags) -> bool:
         """For a joint test of these parameters. It is sound if the model without them imputes nothing."""
@@ -63,6 +64,17 @@ def _agreeing(table: CoefficientTable, complete: CoefficientTable) -> Flags:
     agreeing = np.zeros(table.estimates.shape, bool)
     agreeing[:, shared] = np.where(complete.separated[:, matching], table.separated[:, shared], close)
     return agreeing
+
+
+def _lean_on_one_cluster(table: CoefficientTable) -> Flags:
+    """Over the columns of the design."""
+    estimated, design = table.estimated, table.estimated.terms.design
+    assert estimated.examples.clusters is not None
+    if not estimated.has_p_values:  # a prior keeps collinear terms, which have no information of their own
+        return np.zeros(design.width, bool)
+    combinations = np.eye(design.width)
+    combinations[0] = table.origin
+    return largest_cluster_shares(design, combinations, estimated.examples.clusters) > LARGEST_CLUSTER_SHARE
 
 
 def _compare_lone_levels(estimated: Estimated) -> Flags:
