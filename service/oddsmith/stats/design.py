@@ -228,7 +228,7 @@ def _probe(dense: list[NDArray[Any]], rows: int) -> Floats:
     return np.array([column[chosen] for column in dense], np.float64).reshape(len(dense), len(range(rows)[chosen]))
 
 
-def _sum_by_code(categories: list[tuple[Indices, int]], values: Floats) -> list[Floats]:
+def sum_by_code(categories: Sequence[tuple[Integers, int]], values: Floats) -> list[Floats]:
     """For each (codes, number of codes), the rows of `values` summed by code. Unlike bincount, this frees the GIL."""
     if not categories:
         return []
@@ -342,9 +342,9 @@ class Block:
         sizes = [category.width + 1 for category in self.design.categories]
         categories = list(zip(self._codes, sizes, strict=True))
         weighted = np.multiply(self.dense.T, weights[:, None], out=self._scratch.reshape(self.size, -1))
-        by_level = _sum_by_code(categories, weighted)
+        by_level = sum_by_code(categories, weighted)
         pairs = list(combinations(categories, 2))
-        by_pair = _sum_by_code([(a * columns + b, rows * columns) for (a, rows), (b, columns) in pairs], weights)
+        by_pair = sum_by_code([(a * columns + b, rows * columns) for (a, rows), (b, columns) in pairs], weights)
         tables = (sums.reshape(a[1], b[1])[1:, 1:] for sums, (a, b) in zip(by_pair, pairs, strict=True))
         return np.concatenate([np.vstack([sums[1:] for sums in by_level]).T, *tables], axis=None)
 

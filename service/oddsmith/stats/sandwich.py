@@ -1,17 +1,20 @@
 """Covariances that do not take the rows for independent draws from the model: bread × meat × bread."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import lapack
 
-from oddsmith.stats.arrays import Floats, Indices, Integers
+from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
 from oddsmith.stats.curvature import Covariance, Curvature
-from oddsmith.stats.design import Block, Design
+from oddsmith.stats.design import Block, Design, sum_by_code
+from oddsmith.stats.folds import count_distinct
 from oddsmith.stats.objective import Objective
 
 SCORE_CELLS = 1_000_000
+LARGEST_CLUSTER_SHARE = 0.4
+"""Of the information on a coefficient. A level that two clusters have gives each about a half."""
 
 
 def sandwich(bread: Covariance, meat: Floats) -> Covariance:
@@ -63,34 +66,59 @@ def row_meat(objective: Objective, beta: Floats) -> Floats:
 def cluster_meat(objective: Objective, beta: Floats, clusters: Integers) -> Floats:
     """The same over the clusters' summed scores, times G/(G-1), as in R's `vcovCL` and `svyglm`."""
 
-    def scores(rows: Indices) -> Floats:
-        part = objective.take(rows)
-        block = part.design.block(slice(0, len(rows)))
+    def scores(part: Objective, block: Block) -> Floats:
         return (block.weigh(_slopes(part, block, beta))[:, None] * block.matrix()).reshape(objective.size, -1)
 
+    def gathered(rows: Indices) -> Floats:
+        part = objective.take(rows)
+        return scores(part, part.design.block(slice(0, len(rows))))
+
+    def by_cluster(block: Block) -> list[Floats]:
+        return sum_by_code([(clusters[block.rows], codes)], scores(objective, block).T)
+
+    codes = int(clusters.max()) + 1
+    parts: Iterable[Floats]
+    if codes * objective.size <= SCORE_CELLS // 4:  # every cluster's score is held at once, so no row need be moved
+        parts = [objective.design.sweep(by_cluster, objective.size // 4 + 1)[0].T]
+    else:
+        parts = _sums_by_cluster(gathered, objective.size, clusters)
     meat = np.zeros((objective.size, objective.size))
-    count = 0
-    for sums in _sums_by_cluster(scores, objective.size, clusters):
+    for sums in parts:
         meat += sums @ sums.T
-        count += sums.shape[1]
+    count = count_distinct(clusters)
     return meat * count / (count - 1)
 
 
-def largest_cluster_shares(design: Design, combinations: Floats, clusters: Integers) -> Floats:
-    """For each row's combination of coefficients, the most of its information that one cluster holds.
+def rest_on_one_cluster(design: Design, combinations: Floats, clusters: Integers) -> Flags:
+    """Whether one cluster holds much of the information on each row's combination of coefficients.
 
-    This is the cluster's partial leverage. The sandwich cannot see the variance of a cluster that an estimate rests on.
+    That share is the cluster's partial leverage. The sandwich cannot see the variance of such a cluster.
     """
     directions = combinations @ Curvature(design.gram(), design.diagonal_span).inverse.matrix()
+    directions /= np.sqrt(np.vecdot(directions, combinations))[:, None]
 
-    def leverages(rows: Indices) -> Floats:
-        block = design.take(rows).block(slice(0, len(rows)))
+    def leverages(block: Block) -> Floats:
         return block.weigh(np.square(block.linear(directions)))
 
-    largest = np.zeros(len(directions))
-    for sums in _sums_by_cluster(leverages, len(directions), clusters):
-        largest = np.maximum(largest, sums.max(axis=1, initial=0))
-    return largest / np.vecdot(directions, combinations)
+    # Each row's largest leverage gives a bound, which in most tables spares gathering the clusters.
+    by_row = np.empty(design.rows)
+
+    def fill(block: Block) -> tuple[()]:
+        by_row[block.rows] = leverages(block).max(axis=0)
+        return ()
+
+    design.sweep(fill, len(directions) // 4 + 1)
+    found = np.zeros(len(directions), bool)
+    rows = np.flatnonzero((np.bincount(clusters, by_row) > LARGEST_CLUSTER_SHARE)[clusters])
+    if not len(rows):
+        return found
+
+    def among_those(some: Indices) -> Floats:
+        return leverages(design.take(rows[some]).block(slice(0, len(some))))
+
+    for sums in _sums_by_cluster(among_those, len(directions), clusters[rows]):
+        found |= (sums > LARGEST_CLUSTER_SHARE).any(axis=1)
+    return found
 
 
 def _sums_by_cluster(figures: Callable[[Indices], Floats], size: int, clusters: Integers) -> Iterator[Floats]:

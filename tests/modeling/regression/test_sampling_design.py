@@ -127,3 +127,10 @@ def test_complete_rows_in_too_few_clusters_say_so():
     table.loc[table.site > 2, "a"] = np.nan
     summary = oddsmith.train(table, target="y", features=["a", "b"], cluster="site").summary
     assert any(each.message.startswith("In `complete_rows`: There are no more clusters") for each in summary.warnings)
+
+
+def test_clusters_too_many_to_hold_at_once_give_the_same_errors(monkeypatch):
+    table = surveyed().assign(site=np.arange(600) % 70)
+    at_once = by_term(oddsmith.train(table, target="y", cluster="site", weights="w"), "std_error")
+    monkeypatch.setattr("oddsmith.stats.sandwich.SCORE_CELLS", 400)
+    assert by_term(oddsmith.train(table, target="y", cluster="site", weights="w"), "std_error") == approx(at_once)

@@ -10,12 +10,10 @@ from oddsmith.modeling.kinds.regression.complete_rows import imputed_features
 from oddsmith.modeling.kinds.regression.estimated import Estimated
 from oddsmith.modeling.kinds.regression.weak_prior import two_values
 from oddsmith.stats.arrays import Flags, Integers
-from oddsmith.stats.sandwich import largest_cluster_shares
+from oddsmith.stats.sandwich import rest_on_one_cluster
 
 AGREEMENT = 0.25
 """In standard errors of the imputed fit."""
-LARGEST_CLUSTER_SHARE = 0.4
-"""Of a term's information. A level that two clusters have gives each about a half."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ def _lean_on_one_cluster(table: CoefficientTable) -> Flags:
         return np.zeros(design.width, bool)
     combinations = np.eye(design.width)
     combinations[0] = table.origin
-    return largest_cluster_shares(design, combinations, estimated.examples.clusters) > LARGEST_CLUSTER_SHARE
+    return rest_on_one_cluster(design, combinations, estimated.examples.clusters)
 
 
 def _compare_lone_levels(estimated: Estimated) -> Flags:
