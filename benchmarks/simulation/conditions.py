@@ -102,6 +102,7 @@ CONDITIONS = [
     condition("Gaps in 25% of a strong confounder", gaps=0.25),
     condition("Gaps in 25% of a weak confounder", gaps=0.25, confounding=0.3),
     condition("Gaps in 70% of a weak confounder", gaps=0.7, confounding=0.3),
+    condition("Gaps in 10% of a weak confounder", gaps=0.1, confounding=0.3),
     condition("Gaps in 2% of a strong confounder", gaps=0.02),
     Condition("Frequency weights", counts, {"weights": "w", "weight_kind": "frequency"}),
     condition("Sampling weights", weights="sampling", scale=2),

@@ -43,3 +43,12 @@ def test_the_row_that_moves_a_coefficient_is_named(rows, kind, classes):
 def test_one_case_of_a_large_count_moves_nothing():
     counts = {"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [300, 100, 150, 250]}
     assert not warned(oddsmith.train(counts, target="y", weights="n"))
+
+
+@pytest.mark.parametrize("folds", [5, "loo"])
+def test_the_folds_of_a_regression_pass_on_a_collinear_column(folds):
+    table = mixed(rows=100)[["a", "y"]].assign(twice=lambda each: 2 * each.a)
+    report = oddsmith.cross_validate(table, target="y", folds=folds)
+    [warning] = (each for each in report.warnings if each.code == "collinear")
+    assert warning.columns == ["twice"]
+    assert f"in {report.scheme.folds} of {report.scheme.folds} folds" in warning.message

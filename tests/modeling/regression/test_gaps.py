@@ -101,3 +101,12 @@ def test_the_warning_names_what_the_complete_rows_lack():
     [warning] = (each for each in oddsmith.train(table, target="y").summary.warnings if each.code == "imputation")
     assert "lack 'p' in 'few', so its reference there is 'q'" in warning.message
     assert "no estimate for 'few[q]', 'flag'" in warning.message
+
+
+def test_agreement_by_far_fewer_rows_keeps_no_test():
+    half = confounded(0, rows=500)
+    table = pd.concat([half.assign(noise=half.index % 3), half.assign(noise=np.nan)])
+    summary = oddsmith.train(table, target="y").summary
+    imputed, complete = summary.coefficients[1], summary.complete_rows.coefficients[1]
+    assert imputed.estimate == approx(complete.estimate, abs=imputed.std_error / 10)
+    assert imputed.p_value is None

@@ -172,3 +172,14 @@ def test_a_flag_that_is_mostly_imputed_still_separates(flag):
     model = oddsmith.train(table, target="y")
     assert model.summary.coefficients[1].separated
     assert probabilities(model, table)[16] == approx(0.180, abs=1e-3)
+
+
+def test_with_more_terms_than_rows_an_empty_interaction_has_its_prior_under_any_coding():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(8, 9))).add_prefix("x")
+    table = table.assign(flag=[1, 1, 0, 0, 0, 0, 0, 0], level=list("aaaabbcc"), y=[0, 1] * 4)
+    tables = [table, table.assign(flag=np.where(table.flag, "active", "off"))]
+    first, second = (
+        probabilities(oddsmith.train(each, target="y", interactions=[["flag", "level"]]), each) for each in tables
+    )
+    assert first == approx(second)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from oddsmith.errors import InvalidInput, Place, invalid_option
+from oddsmith.modeling.blueprint import Effect
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.kinds.regression.estimated import Estimated, Runaway
 from oddsmith.modeling.kinds.regression.penalties import Firth, NormalPrior, PenaltyOption, Shrinkage
@@ -76,7 +77,8 @@ class Problem:
         if cause := self._more_terms_than_rows(varying):
             if not fall_back:
                 raise refusal(cause)
-            return self._under_weak_prior(kept, cause)
+            # Whether an interaction is wholly empty depends on the reference levels, so every effect has its prior.
+            return self._under_weak_prior(kept, self.terms.present_effects(), cause)
 
         objective, basis = identify(varying.objective, varying.terms.order)
         terms = varying.select(basis.keep).terms
@@ -95,13 +97,13 @@ class Problem:
 
         limit = limiting_fit(objective, ruled_out)
         if limit is None:
-            return replace(self._under_weak_prior(kept, cause), least_loss=0.0)
+            return replace(self._under_weak_prior(kept, terms.present_effects(), cause), least_loss=0.0)
         if limit.solution.converged and len(limit.free.parameters):
             in_part = self._held_in_part(limit, terms, basis, kept, cause)
             if in_part.solution.converged:
                 return in_part
         # The proof was at the edge of the arithmetic, so the limit is not known.
-        return self._under_weak_prior(kept, cause)
+        return self._under_weak_prior(kept, terms.present_effects(), cause)
 
     def _more_terms_than_rows(self, varying: "Problem") -> Cause | None:
         design = varying.terms.design
@@ -117,7 +119,7 @@ class Problem:
         return Cause(f"There are more terms ({width}) than rows ({rows:g})", columns) if is_wide else None
 
     def _held_in_part(self, limit: LimitingFit, terms: Terms, basis: Basis, kept: Flags, cause: Cause) -> Estimated:
-        root = weak_prior(self.terms, kept, self.examples.columns.values)
+        root = weak_prior(self.terms, kept, terms.present_effects(), self.examples.columns.values)
         directions = basis.coefficients(limit.free.vectors)
         with_estimate = np.column_stack([basis.coefficients(limit.solution.beta), directions])
         pulls = times_precision(root, len(self.examples.classes), with_estimate)
@@ -128,9 +130,9 @@ class Problem:
         estimated = Estimated(self.examples, terms, limit.limit, basis, solution, "auto", solution.loss)
         return replace(estimated, separation=warning, runaway=runaway)
 
-    def _under_weak_prior(self, kept: Flags, cause: Cause) -> Estimated:
+    def _under_weak_prior(self, kept: Flags, effects: list[Effect], cause: Cause) -> Estimated:
         problem = self.select(kept)
-        root = weak_prior(self.terms, kept, self.examples.columns.values)
+        root = weak_prior(self.terms, kept, effects, self.examples.columns.values)
         estimated = problem._optimum(WEAK_PRIOR, *under_normal_prior(problem.objective, root))
         return replace(estimated, separation=held_whole(cause))
 

@@ -14,6 +14,8 @@ from oddsmith.stats.sandwich import rest_on_one_cluster
 
 AGREEMENT = 0.25
 """In standard errors of the imputed fit."""
+LARGEST_ERROR_RATIO = 1.1
+"""Fewer complete rows can land near a biased estimate by luck, so they must be about as precise."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class Validity:
         estimated, terms = table.estimated, table.estimated.terms
         shape = table.estimates.shape
         gapped = set(imputed_features(estimated))
-        imputed = unconfirmed = np.zeros(shape, bool)
+        imputed = np.zeros(shape, bool)
+        unconfirmed = np.zeros(shape, bool)
         if gapped:
             columns = terms.columns_of(effect for effect in terms.blueprint.effects if gapped.intersection(effect))
             imputed = np.broadcast_to(columns, shape)
@@ -55,10 +58,9 @@ def _agreeing(table: CoefficientTable, complete: CoefficientTable) -> Flags:
     theirs = {name: column for column, name in enumerate(complete.names)}
     shared = [column for column, name in enumerate(table.names) if name in theirs]
     matching = [theirs[table.names[column]] for column in shared]
-    reach = AGREEMENT * table.errors[:, shared]
-    close = np.abs(table.estimates[:, shared] - complete.estimates[:, matching]) <= reach
-    # Far fewer complete rows can land near a biased estimate by luck, so they must be about as precise.
-    close &= complete.errors[:, matching] - table.errors[:, shared] <= reach
+    errors = table.errors[:, shared]
+    close = np.abs(table.estimates[:, shared] - complete.estimates[:, matching]) <= AGREEMENT * errors
+    close &= complete.errors[:, matching] <= LARGEST_ERROR_RATIO * errors
     agreeing = np.zeros(table.estimates.shape, bool)
     agreeing[:, shared] = np.where(complete.separated[:, matching], table.separated[:, shared], close)
     return agreeing

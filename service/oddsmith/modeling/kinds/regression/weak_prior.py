@@ -31,8 +31,8 @@ Part = dict[int, float]
 """A function of one column: its coefficient on each of the column's own terms, by position, and on CONSTANT."""
 
 
-def weak_prior(offered: Terms, kept: Flags, values: list[Values]) -> csc_array:
-    """The root of the prior's covariance, over the columns of the offered design that are `kept`."""
+def weak_prior(offered: Terms, kept: Flags, effects: list[Effect], values: list[Values]) -> csc_array:
+    """The root of the covariance of these effects' prior, over the columns of the offered design that are `kept`."""
     blueprint = offered.blueprint
     columns = np.zeros(len(blueprint.means), np.intp)
     columns[offered.order] = np.arange(1, offered.design.width)
@@ -42,7 +42,7 @@ def weak_prior(offered: Terms, kept: Flags, values: list[Values]) -> csc_array:
         _parts(encoding, cells, moments[blueprint.effects[feature,]])
         for feature, (encoding, cells) in enumerate(zip(blueprint.encodings, values, strict=True))
     ]
-    parts = [part for effect in offered.present_effects(kept) for part in _products(offered, effect, own_parts)]
+    parts = [part for effect in effects for part in _products(offered, effect, own_parts)]
     rows = columns[[term for part in parts for term in part]]
     amounts = WEAK_PRIOR.sd * scales[rows] * [amount for part in parts for amount in part.values()]
     positions = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
