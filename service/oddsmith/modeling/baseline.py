@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from oddsmith.modeling.examples import Examples, is_missing
 from oddsmith.modeling.stored import Stored, require
 from oddsmith.schemas import Label, Notice, label_text
-from oddsmith.stats.arrays import Floats, Indices, Integers, class_totals, spread
+from oddsmith.stats.arrays import Floats, Integers, class_totals, spread, take_optional
 from oddsmith.stats.digests import digest_columns
 from oddsmith.stats.drift import bin_sizes, decile_bins
 from oddsmith.stats.leakage import names_classes, splits_classes
@@ -92,7 +92,7 @@ def learn_baseline(examples: Examples, features: list[Feature]) -> tuple[Baselin
     columns, labels, weights = recode(examples.columns, features), examples.labels, examples.weights
     if labels.min() == MISSING:
         labelled = np.flatnonzero(labels != MISSING)
-        columns, labels, weights = columns.take(labelled), labels[labelled], _take(weights, labelled)
+        columns, labels, weights = columns.take(labelled), labels[labelled], take_optional(weights, labelled)
     labels, classes = _sorted_classes(labels, examples.classes)
     gapped = {feature.name for feature in examples.columns.features if feature.missing}
     cells = [
@@ -107,7 +107,7 @@ def learn_baseline(examples: Examples, features: list[Feature]) -> tuple[Baselin
     if rows > SAMPLE_ROWS:
         sample = spread(rows, SAMPLE_ROWS)
         columns = Columns(columns.features, take_rows(columns.values, sample), len(sample))
-        labels, weights = labels[sample], _take(weights, sample)
+        labels, weights = labels[sample], take_optional(weights, sample)
     binned = [_bin_column(*each, weights) for each in zip(features, digests, columns.values, strict=True)]
     baseline = Baseline(rows=rows, labels=labels_digest, weights=weights_digest, columns=binned)
     return baseline, _leakage(columns, binned, labels, examples.recipe.target)
@@ -117,10 +117,6 @@ def _sorted_classes(labels: Integers, classes: list[Label]) -> tuple[Integers, l
     """The same rows are the same in whatever order their classes are declared."""
     ordered = sorted(classes, key=lambda label: (isinstance(label, str), label))
     return reordered(labels, classes, ordered), ordered
-
-
-def _take(weights: Floats | None, rows: Indices) -> Floats | None:
-    return None if weights is None else weights[rows]
 
 
 def _filled(values: Values) -> Values:

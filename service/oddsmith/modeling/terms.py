@@ -39,6 +39,13 @@ class Terms:
         """What each column of the design after the intercept was divided by."""
         return np.concatenate([self.design.scale, np.ones(len(self.order) - len(self.design.scale))])
 
+    @cached_property
+    def term_columns(self) -> Indices:
+        """The column of the design for each of the blueprint's terms, or 0 for a term that has none."""
+        columns = np.zeros(len(self.blueprint.means), np.intp)
+        columns[self.order] = np.arange(1, self.design.width)
+        return columns
+
     @property
     def indicators(self) -> Flags:
         """Which columns of the design after the intercept mark a level or a missing cell."""
@@ -55,13 +62,28 @@ class Terms:
     def present_effects(self, columns: Flags | None = None) -> list[Effect]:
         """The effects with a term among these columns of the design, or among all of them."""
         present = np.zeros(len(self.blueprint.means), bool)
-        present[self.order if columns is None else self.order[columns[1:]]] = True
+        present[self._terms_of(columns)] = True
         return [effect for effect, span in self.blueprint.effects.items() if present[span].any()]
+
+    def present_features(self, columns: Flags | None = None) -> list[int]:
+        """The positions of the features in those effects."""
+        return sorted({at for effect in self.present_effects(columns) for at in effect})
 
     def features_of(self, columns: Flags) -> list[str]:
         """The names of the features behind these columns of the design."""
-        effects = self.present_effects(columns) if columns.any() else []
-        return [self.features[at].name for at in sorted({at for effect in effects for at in effect})]
+        return [self.features[at].name for at in self.present_features(columns)] if columns.any() else []
+
+    def term_names(self, columns: Flags | None = None) -> list[str]:
+        """Of these columns of the design, or of all of them, in the blueprint's order and without the intercept."""
+        names = self.blueprint.names(self.features)
+        return [names[term] for term in np.sort(self._terms_of(columns))]
+
+    def _terms_of(self, columns: Flags | None) -> Indices:
+        return self.order if columns is None else self.order[columns[1:]]
+
+    def narrowed_blueprint(self) -> tuple[Blueprint, list[int], Indices]:
+        """`Blueprint.narrowed` to the terms that the design has."""
+        return self.blueprint.narrowed(self.term_columns > 0)
 
     def name(self, effect: Effect) -> str:
         return ":".join(self.features[feature].name for feature in effect)

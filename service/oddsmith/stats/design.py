@@ -72,14 +72,7 @@ class Design:
         """The same design, `resident`."""
         if self.resident is not None:
             return self
-        resident = np.empty((1 + len(self.dense), self.rows))
-
-        def fill(block: Block) -> tuple[()]:
-            resident[:, block.rows] = block.dense
-            return ()
-
-        self.sweep(fill)
-        return replace(self, resident=resident)
+        return replace(self, resident=self.by_row(lambda block: block.dense, 1 + len(self.dense)))
 
     def with_dense(self, dense: list[NDArray[Any]], center: Floats, scale: Floats) -> "Design":
         changed = replace(self, dense=dense, center=center, scale=scale, resident=None)
@@ -175,16 +168,21 @@ class Design:
     def block(self, rows: slice) -> "Block":
         return Block(self, rows, np.empty((2, (1 + len(self.dense)) * (rows.stop - rows.start))))
 
-    def linear(self, coefficients: Floats, *, tied: bool = False) -> Floats:
-        """Xb over all rows, for each row b of `coefficients`."""
-        product = np.empty((len(coefficients), self.rows))
+    def by_row(self, figures: Callable[["Block"], Floats], count: int, outputs: int = 1) -> Floats:
+        """`count` figures by all rows, from those of each block. `outputs` is as in `sweep`."""
+        found = np.empty((count, self.rows))
 
         def fill(block: Block) -> tuple[()]:
-            product[:, block.rows] = block.linear(coefficients, tied=tied)
+            found[:, block.rows] = figures(block)
             return ()
 
-        self.sweep(fill, len(coefficients))
-        return product
+        self.sweep(fill, outputs)
+        return found
+
+    def linear(self, coefficients: Floats, *, tied: bool = False) -> Floats:
+        """Xb over all rows, for each row b of `coefficients`."""
+        count = len(coefficients)
+        return self.by_row(lambda block: block.linear(coefficients, tied=tied), count, outputs=count)
 
     def gram(self) -> Floats:
         """X'WX under the rows' own weights. It is computed once, so callers do not write to it."""

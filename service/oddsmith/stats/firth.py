@@ -104,15 +104,12 @@ class _Approach:
 
 
 def _leverages(objective: Objective, beta: Floats, covariance: Covariance) -> Floats:
-    leverages = np.empty(objective.design.rows)
     root = np.ascontiguousarray(covariance.root.T)
 
-    def fill(block: Block) -> tuple[()]:
+    def of_block(block: Block) -> Floats:
         spread = block.linear(root)
         # The diagonal part covers indicators alone, which equal their squares.
         variance = np.einsum("ij,ij->j", spread, spread) + block.linear(covariance.diagonal[None])
-        leverages[block.rows] = variance * objective.row_terms(block, beta, "expected").curvature
-        return ()
+        return variance * objective.row_terms(block, beta, "expected").curvature
 
-    objective.design.sweep(fill, len(root) // 4 + 1)
-    return leverages
+    return objective.design.by_row(of_block, 1, outputs=len(root) // 4 + 1)[0]

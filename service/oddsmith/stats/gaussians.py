@@ -88,15 +88,13 @@ class Gaussians:
 
     def log_densities(self, design: Design) -> Floats:
         """Classes by rows, less a constant."""
-        normalisers, densities = self.log_normalisers[:, None], np.empty((len(self.means), design.rows))
+        normalisers = self.log_normalisers[:, None]
 
-        def measure(block: Block) -> tuple[()]:
+        def measure(block: Block) -> Floats:
             residuals = self.residuals(block)
-            densities[:, block.rows] = normalisers - np.vecdot(residuals, residuals) / 2
-            return ()
+            return normalisers - np.vecdot(residuals, residuals) / 2
 
-        design.sweep(measure, 1 + self.means.size // 2)
-        return densities
+        return design.by_row(measure, len(self.means), outputs=1 + self.means.size // 2)
 
 
 def held_out_densities(

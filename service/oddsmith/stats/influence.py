@@ -36,8 +36,7 @@ def suspect_rows(objective: Objective, beta: Floats, errors: Floats, reaches: Fl
         return rows
     # A row that the model fits well moves nothing, however extreme it is.
     part = objective.take(rows)
-    eta = part.predictors(part.design.block(slice(0, len(rows))), beta)
-    misfits = np.abs(part.likelihood.terms(eta, part.labels, None).slope).max(axis=0)
+    misfits = np.abs(part.slopes(part.design.block(slice(0, len(rows))), beta)).max(axis=0)
     return np.sort(rows[np.argpartition(strongest[rows] * misfits, -most)[-most:]])
 
 

@@ -167,14 +167,12 @@ def _ruled_out_by_fit(limit: Limit, beta: Floats) -> Flags | None:
 
 def _log_probabilities(objective: Objective, beta: Floats) -> Floats:
     """Classes by rows."""
-    found = np.empty((objective.likelihood.classes, objective.design.rows))
+    likelihood = objective.likelihood
 
-    def fill(block: Block) -> tuple[()]:
-        found[:, block.rows] = objective.likelihood.log_probabilities(objective.predictors(block, beta).T).T
-        return ()
+    def of_block(block: Block) -> Floats:
+        return likelihood.log_probabilities(objective.predictors(block, beta).T).T
 
-    objective.design.sweep(fill, len(found))
-    return found
+    return objective.design.by_row(of_block, likelihood.classes, outputs=likelihood.classes)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -108,6 +108,10 @@ class Objective:
             eta += self.offset[block.rows]
         return eta
 
+    def slopes(self, block: Block, beta: Floats) -> Floats:
+        """Of each row's loss by its predictors, whatever the row's weight."""
+        return self.likelihood.terms(self.predictors(block, beta), self.labels[block.rows], None).slope
+
     def row_terms(self, block: Block, beta: Floats, information: Information | None) -> RowTerms:
         """Under the rows' weights."""
         terms = self.likelihood.terms(self.predictors(block, beta), self.labels[block.rows], information)

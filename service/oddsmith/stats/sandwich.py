@@ -43,17 +43,13 @@ def _with_squared_weights(objective: Objective) -> Objective:
     return replace(objective, design=replace(objective.design, weights=weights * weights))
 
 
-def _slopes(objective: Objective, block: Block, beta: Floats) -> Floats:
-    return objective.likelihood.terms(objective.predictors(block, beta), objective.labels[block.rows], None).slope
-
-
 def row_meat(objective: Objective, beta: Floats) -> Floats:
     """HC0: the sum of the squares of the rows' scores, where a weight counts rows."""
     design, equations = objective.design, objective.likelihood.equations
     first, second = np.triu_indices(equations)
 
     def visit(block: Block) -> list[Floats]:
-        slopes = _slopes(objective, block, beta)
+        slopes = objective.slopes(block, beta)
         products = block.weigh(slopes[first] * slopes[second])
         grams = block.packed_grams(np.maximum(products, 0))
         return [grams - block.packed_grams(np.maximum(-products, 0)) if equations > 1 else grams]
@@ -67,7 +63,7 @@ def cluster_meat(objective: Objective, beta: Floats, clusters: Integers) -> Floa
     """The same over the clusters' summed scores, times G/(G-1), as in R's `vcovCL` and `svyglm`."""
 
     def scores(part: Objective, block: Block) -> Floats:
-        return (block.weigh(_slopes(part, block, beta))[:, None] * block.matrix()).reshape(objective.size, -1)
+        return (block.weigh(part.slopes(block, beta))[:, None] * block.matrix()).reshape(objective.size, -1)
 
     def gathered(rows: Indices) -> Floats:
         part = objective.take(rows)
@@ -101,15 +97,9 @@ def rest_on_one_cluster(design: Design, combinations: Floats, clusters: Integers
         return block.weigh(np.square(block.linear(directions)))
 
     # Each row's largest leverage gives a bound, which in most tables spares gathering the clusters.
-    by_row = np.empty(design.rows)
-
-    def fill(block: Block) -> tuple[()]:
-        by_row[block.rows] = leverages(block).max(axis=0)
-        return ()
-
-    design.sweep(fill, len(directions) // 4 + 1)
+    [largest] = design.by_row(lambda block: leverages(block).max(axis=0), 1, outputs=len(directions) // 4 + 1)
     found = np.zeros(len(directions), bool)
-    rows = np.flatnonzero((np.bincount(clusters, by_row) > LARGEST_CLUSTER_SHARE)[clusters])
+    rows = np.flatnonzero((np.bincount(clusters, largest) > LARGEST_CLUSTER_SHARE)[clusters])
     if not len(rows):
         return found
 

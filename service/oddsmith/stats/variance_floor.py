@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsmith.stats.arrays import Flags, Floats, Indices, Integers
+from oddsmith.stats.arrays import Flags, Floats, Indices, Integers, take_optional
 from oddsmith.stats.class_moments import SAFE
 from oddsmith.stats.fold_sums import FoldSums
 from oddsmith.stats.probes import spread_by_cases
@@ -64,7 +64,7 @@ def nearly_constant_classes(
 ) -> Flags:
     """Classes by columns. A missing cell is skipped, and so is a negative label."""
     members = _members(labels, classes)
-    cases = [_of_rows(frequencies, rows) for rows in members]
+    cases = [take_optional(frequencies, rows) for rows in members]
     probed = [spread_by_cases(len(rows), own, PROBED_CASES) for rows, own in zip(members, cases, strict=True)]
     probes = np.array([rows[chosen] for rows, chosen in zip(members, probed, strict=True)])
     totals = np.array([len(rows) if own is None else own.sum() for rows, own in zip(members, cases, strict=True)])
@@ -81,7 +81,7 @@ def nearly_constant_classes(
 def nearly_constant_out_of_fold(cells: Floats, stray_share: float, cases: FoldSums) -> tuple[Flags, Flags]:
     """Classes by folds: where a column is nearly constant in the other folds. Also, the folds where that is sure."""
     members = _members(cases.labels, cases.classes)
-    medians = np.array([_median(cells[rows], _of_rows(cases.weights, rows)) for rows in members])
+    medians = np.array([_median(cells[rows], take_optional(cases.weights, rows)) for rows in members])
     seen = ~np.isnan(cells)
     totals = cases.outside(seen)
     strays = cases.outside(seen & (cells != medians[cases.labels]))
@@ -98,10 +98,6 @@ def _allowed_strays(cases: Floats | float, share: float) -> Floats:
 
 def _members(labels: Integers, classes: int) -> list[Indices]:
     return [np.flatnonzero(labels == label) for label in range(classes)]
-
-
-def _of_rows(frequencies: Floats | None, rows: Indices) -> Floats | None:
-    return None if frequencies is None else frequencies[rows]
 
 
 def _count(marked: Flags, cases: Floats | None) -> float:

@@ -40,10 +40,8 @@ class _Profile(NamedTuple):
     nonzero: Floats
     ones: Floats
     not_counts: Floats
-    total: Floats
-    """The sum of the cells."""
     class_totals: Floats
-    """The same for each class, which is the second of three axes."""
+    """The sum of the cells in each class, which is the second of three axes."""
 
 
 def is_count(values: Floats) -> Flags:
@@ -58,9 +56,9 @@ def guess_word_counts(columns: list[Floats], binary: Flags, labels: Integers, fr
     if len(possible):
         cells = SparseCells.of([columns[at] for at in possible], len(columns[0]))
         cases = _each_row(frequencies, cells.height)
-        found[possible] = _guess(_whole_profile(cells, labels, cases), _by_class(labels, cases, np.zeros_like(labels)))[
-            0
-        ]
+        profile = _whole_profile(cells, labels, cases)
+        by_class = _by_class(labels, cases, np.zeros_like(labels))
+        found[possible] = _guess(profile, by_class)[0]
     return found
 
 
@@ -95,7 +93,8 @@ def _guess(profile: _Profile, cases: Floats) -> Flags:
     seen = cases.sum(axis=1, keepdims=True) - profile.missing
     zeros = seen - profile.nonzero
     counts = (profile.not_counts == 0) & (profile.nonzero > 0)
-    small = counts & (zeros >= LEAST_ZERO_SHARE * seen) & (profile.total <= LARGEST_MEAN * profile.nonzero)
+    totals = profile.class_totals.sum(axis=1)
+    small = counts & (zeros >= LEAST_ZERO_SHARE * seen) & (totals <= LARGEST_MEAN * profile.nonzero)
     sparse = small & (zeros > profile.nonzero)
     many = sparse.sum(axis=1) >= MANY_COLUMNS
     repeats = (sparse & (profile.ones < profile.nonzero)).sum(axis=1) >= SEVERAL_COLUMNS
@@ -177,4 +176,4 @@ def _profile(cells: SparseCells, labels: Integers, cases: Floats, groups: Intege
     slots = groups.astype(np.intp) * width + labels[cells.rows] + 1
     totals = cells.column_sums(weights * np.where(gaps, 0, values), slots, count * width).reshape(count, width, -1)
     missing, nonzero, ones, not_counts = sorts
-    return _Profile(missing, nonzero, ones, not_counts, totals.sum(axis=1), totals)
+    return _Profile(missing, nonzero, ones, not_counts, totals)

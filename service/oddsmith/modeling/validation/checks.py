@@ -8,6 +8,12 @@ from oddsmith.modeling.validation.splits import Split
 from oddsmith.schemas import Label, label_text
 from oddsmith.stats.folds import UNTESTED, members
 
+ASK_FOR_FEWER = "Ask for fewer `folds` or `repeats`."
+
+
+def too_many_folds(detail: str, option: str) -> InvalidInput:
+    return InvalidInput("too_many_folds", detail, [Place(pointer=f"/{option}")])
+
 
 def check_count(folds: int | float, available: float, what: str, option: str, remedy: str = "") -> None:
     """Refuse folds, or a holdout share, that so many units cannot fill."""
@@ -18,27 +24,19 @@ def check_count(folds: int | float, available: float, what: str, option: str, re
         detail += " Ask for fewer `folds`." if available >= 2 else " Choose another column."
     else:
         return
-    raise InvalidInput("too_many_folds", detail + remedy, [Place(pointer=f"/{option}")])
+    raise too_many_folds(detail + remedy, option)
 
 
 def check_fits(fits: int, examples: Examples) -> None:
     if fits > examples.limits.max_folds:
-        raise InvalidInput(
-            "too_many_folds",
-            f"This would take {fits:,} fits, and `max_folds` is {examples.limits.max_folds:,}. "
-            "Ask for fewer `folds` or `repeats`.",
-            [Place(pointer="/folds")],
-        )
+        excess = f"This would take {fits:,} fits, and `max_folds` is {examples.limits.max_folds:,}."
+        raise too_many_folds(f"{excess} {ASK_FOR_FEWER}", "folds")
 
 
 def check_cells(cells: float, examples: Examples) -> None:
     if cells > examples.limits.max_cells:
-        raise InvalidInput(
-            "too_many_folds",
-            f"These folds would hold {cells:,.0f} cells, and `max_cells` is {examples.limits.max_cells:,}. "
-            "Ask for fewer `folds` or `repeats`.",
-            [Place(pointer="/folds")],
-        )
+        excess = f"These folds would hold {cells:,.0f} cells, and `max_cells` is {examples.limits.max_cells:,}."
+        raise too_many_folds(f"{excess} {ASK_FOR_FEWER}", "folds")
 
 
 def checked(split: Split, options: CvOptions, names: list[Label]) -> Split:

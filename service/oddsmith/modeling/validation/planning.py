@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from oddsmith.errors import InvalidInput, Place
+from oddsmith.errors import InvalidInput
 from oddsmith.modeling.dealing import (
     count_patterns,
     folds_by_group,
@@ -19,7 +19,7 @@ from oddsmith.modeling.dealing import (
 from oddsmith.modeling.examples import Examples
 from oddsmith.modeling.recipe import Recipe
 from oddsmith.modeling.validation.answers import Method, Scheme
-from oddsmith.modeling.validation.checks import check_cells, check_count, check_fits, checked
+from oddsmith.modeling.validation.checks import check_cells, check_count, check_fits, checked, too_many_folds
 from oddsmith.modeling.validation.options import CvOptions
 from oddsmith.modeling.validation.splits import Plan, Split
 from oddsmith.schemas import Label, Notice
@@ -31,16 +31,17 @@ from oddsmith.tables.columns import MISSING
 MAX_LISTED_COPIES = 5_000_000
 
 
-def plan_folds(table: Table, examples: Examples, options: CvOptions) -> Plan:
+def plan_folds(table: Table, examples: Examples, options: CvOptions, given_names: list[Label]) -> Plan:
+    """`given_names` has the name of each of the examples' `given_folds`, if they have any."""
     recipe = examples.recipe
     fold_column = options.fold_column and table.find(options.fold_column)
     folds = options.holdout or options.folds
     names: list[Label] = []
     splits: Iterator[Split]
-    if fold_column is not None:
-        names, codes = read_groups(table, fold_column, examples)
+    if examples.given_folds is not None:
+        names = given_names
         check_count(2, len(names), f"values in '{fold_column}'", "fold_column")
-        splits = iter([_whole_rows(examples, codes)])
+        splits = iter([_whole_rows(examples, examples.given_folds)])
     elif folds == "loo" and examples.fold_groups is not None:
         names, codes = _each_group(table, examples)
         splits = iter([_whole_rows(examples, codes)])
@@ -188,11 +189,10 @@ def _forward(examples: Examples, folds: int | float) -> Split:
     periods = number_periods(examples)
     count = int(periods.max()) + 1
     if count <= max(folds, 1):
-        raise InvalidInput(
-            "too_many_folds",
+        detail = (
             f"Each fold needs a time of its own, after one to train on, and '{examples.recipe.time}' has {count:,} in "
-            "all. Ask for fewer `folds`, or choose another column.",
-            [Place(pointer="/time")],
+            "all. Ask for fewer `folds`, or choose another column."
         )
+        raise too_many_folds(detail, "time")
     check_fits(int(folds), examples)
     return replace(_whole_rows(examples, folds_in_time(examples, periods, folds)), forward=True)

@@ -22,7 +22,7 @@ from oddsmith.modeling.validation.running import Runner
 from oddsmith.modeling.validation.splits import Plan
 from oddsmith.modeling.validation.trials import Trial, measure_folds, pool
 from oddsmith.progress import Progress, unwatched
-from oddsmith.schemas import Notice
+from oddsmith.schemas import Label, Notice
 from oddsmith.tables import Table
 
 
@@ -30,11 +30,11 @@ def cross_validate(
     table: Table, options: CvOptions, progress: Progress = unwatched
 ) -> tuple[CrossValidation, Model | None]:
     """The report, and under `refit` the best estimator trained on all rows."""
-    prepared = _prepare(table, options)
+    prepared, fold_names = _prepare(table, options)
     examples = prepared.examples
     rule = (options.decision or Decision()).rule(examples.classes, examples.positive, examples.class_weights)
     runners = _runners(options, examples)
-    plan = plan_folds(table, examples.rescaled(), options)
+    plan = plan_folds(table, examples.rescaled(), options, fold_names)
     if options.out_of_fold:
         check_listing(plan, len(runners))
 
@@ -79,13 +79,14 @@ def cross_validate(
     return report, report.refitted
 
 
-def _prepare(table: Table, options: CvOptions) -> Prepared:
+def _prepare(table: Table, options: CvOptions) -> tuple[Prepared, list[Label]]:
+    """The examples, and the names of the folds that `fold_column` gives them."""
     if options.fold_column is None:
-        return prepare(table, options)
+        return prepare(table, options), []
     column = table.find(options.fold_column)
     prepared = prepare(table, options, [column])
-    _, folds = read_groups(table, column, prepared.examples)
-    return replace(prepared, examples=replace(prepared.examples, given_folds=folds))
+    names, folds = read_groups(table, column, prepared.examples)
+    return replace(prepared, examples=replace(prepared.examples, given_folds=folds)), names
 
 
 def _runners(options: CvOptions, examples: Examples) -> list[Runner]:

@@ -254,9 +254,8 @@ class _Problem:
         return np.where(indicators, 1, 0) / self.terms.scales
 
     def freeze(self, gaussians: Gaussians, priors: Floats) -> Estimated:
-        terms, used = self.terms, np.zeros(len(self.terms.order), bool)
-        used[self.kept.order] = True
-        blueprint, staying, stay = terms.blueprint.narrowed(used)
+        terms = self.terms
+        blueprint, staying, stay = self.kept.narrowed_blueprint()
         columns, features = terms.order.argsort()[stay], [terms.features[at] for at in staying]
         values = self.examples.columns.values
         centered = Gaussians(gaussians.means - terms.design.means[1:], gaussians.covariances)

@@ -6,7 +6,6 @@ import numpy as np
 
 from oddsmith.modeling.encodings import MISSING_TERM, CategoryEncoding
 from oddsmith.modeling.kinds.regression.coefficients import CoefficientTable
-from oddsmith.modeling.kinds.regression.complete_rows import imputed_features
 from oddsmith.modeling.kinds.regression.estimated import Estimated
 from oddsmith.modeling.kinds.regression.influential_rows import influence_warnings
 from oddsmith.modeling.kinds.regression.sampling_design import independent_units
@@ -30,7 +29,7 @@ def cautions(table: CoefficientTable, validity: Validity) -> Iterator[Notice]:
 
 
 def imputation(estimated: Estimated, complete: Estimated | None) -> Notice:
-    names = [estimated.terms.features[at].name for at in imputed_features(estimated)]
+    names = [estimated.terms.features[at].name for at in estimated.imputed_features]
     message = f"The gaps in {listed(names)} were imputed, which suits scoring but can bias tests and intervals. "
     if complete is None:
         message += (
@@ -54,8 +53,8 @@ def _differences(imputed: Terms, complete: Terms) -> Iterator[str]:
     for name, level in _references(complete).items():
         if level != before[name]:
             yield f" The complete rows lack '{before[name]}' in '{name}', so its reference there is '{level}'."
-    theirs = set(_estimated_names(complete))
-    if lost := [name for name in _estimated_names(imputed) if name not in theirs and MISSING_TERM not in name]:
+    theirs = set(complete.term_names())
+    if lost := [name for name in imputed.term_names() if name not in theirs and MISSING_TERM not in name]:
         yield f" The complete rows give no estimate for {listed(lost)}."
 
 
@@ -65,11 +64,6 @@ def _references(terms: Terms) -> dict[str, str]:
         for feature, encoding in zip(terms.features, terms.blueprint.encodings, strict=True)
         if isinstance(encoding, CategoryEncoding) and feature.levels
     }
-
-
-def _estimated_names(terms: Terms) -> list[str]:
-    names = terms.blueprint.names(terms.features)
-    return [names[term] for term in np.sort(terms.order)]
 
 
 def missing_tests(estimated: Estimated) -> Iterator[Notice]:

@@ -17,22 +17,7 @@ from oddsmith.modeling.kinds.regression.penalties import PenaltyOption
 from oddsmith.modeling.terms import lay_out
 from oddsmith.stats.arrays import Indices
 from oddsmith.tables import settle_levels
-from oddsmith.tables.columns import Columns, Feature, Values
-
-
-def imputed_features(estimated: Estimated) -> list[int]:
-    """The positions of the model's columns that have gaps. A tick box, with one value and blanks, imputes nothing."""
-    columns = estimated.examples.columns
-    gapped = [at for at, feature in enumerate(columns.features) if feature.missing]
-    if not gapped:
-        return []
-    present = {at for effect in estimated.terms.present_effects() for at in effect}
-    return [at for at in gapped if at in present and _has_several_values(columns.values[at])]
-
-
-def _has_several_values(values: Values) -> bool:
-    seen = values[~is_missing(values)]
-    return bool((seen != seen[0]).any())
+from oddsmith.tables.columns import Columns, Feature
 
 
 def fit_complete_rows(
@@ -41,7 +26,7 @@ def fit_complete_rows(
     """None where those rows lack a class, are fewer than the terms, or cannot be fitted."""
     examples = problem.examples
     gaps = np.zeros(examples.columns.rows, bool)
-    for at in imputed_features(estimated):
+    for at in estimated.imputed_features:
         gaps |= is_missing(examples.columns.values[at])
     rows = np.flatnonzero(~gaps)
     if not np.bincount(examples.labels[rows], minlength=len(examples.classes)).all():
@@ -58,9 +43,7 @@ def fit_complete_rows(
 def _on_rows(problem: Problem, estimated: Estimated, rows: Indices) -> Problem:
     """With the estimated effects, and the same knots, pools and references, so that the terms mean the same."""
     terms, columns = estimated.terms, problem.examples.columns
-    used = np.zeros(len(terms.blueprint.means), bool)
-    used[terms.order] = True
-    blueprint, positions, _ = terms.blueprint.narrowed(used)
+    blueprint, positions, _ = terms.narrowed_blueprint()
     whole = Columns([columns.features[at] for at in positions], [columns.values[at] for at in positions], columns.rows)
     examples = replace(problem.examples, columns=whole).take(rows).rescaled()
     examples = replace(examples, columns=settle_levels(examples.columns, None, 0))

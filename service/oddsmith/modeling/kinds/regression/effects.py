@@ -31,7 +31,7 @@ def marginal_effects(estimated: Estimated, likelihood: Likelihood) -> MarginalEf
     the mean change in probability from giving every row the reference to giving every row that level.
     """
     terms, columns = estimated.terms, estimated.examples.columns
-    features = sorted({feature for effect in terms.present_effects() for feature in effect})
+    features = terms.present_features()
     named = [each for feature in features for each in _named_effects(terms, feature)]
     names = [name for name, _ in named]
     behind = np.array([columns for _, columns in named], bool)
@@ -82,8 +82,7 @@ class _Block:
         self._likelihood = likelihood
         self._rows = examples.columns.block(block.start, block.stop)
         self._design = self._terms.design.block(block)
-        self._columns = np.zeros(len(self._terms.blueprint.means), np.intp)
-        self._columns[self._terms.order] = np.arange(1, self._terms.design.width)
+        self._columns = self._terms.term_columns
         self._weights = self._design.weigh(np.ones(self._design.size))
         self._eta = self._design.linear(self._coefficients) + (0 if examples.offset is None else examples.offset[block])
 

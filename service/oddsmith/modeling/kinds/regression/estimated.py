@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from oddsmith.modeling.examples import Examples
+from oddsmith.modeling.examples import Examples, is_missing
 from oddsmith.modeling.kinds.regression.penalties import Firth, NormalPrior, PenaltyOption, Shrinkage
 from oddsmith.modeling.kinds.regression.sampling_design import independent_units, score_covariance
 from oddsmith.modeling.results import StandardErrors, Tuning
@@ -17,6 +17,7 @@ from oddsmith.stats.curvature import Covariance
 from oddsmith.stats.newton import Solution
 from oddsmith.stats.objective import Objective
 from oddsmith.stats.sandwich import expected_sampling_meat, sandwich
+from oddsmith.tables.columns import Values
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,16 @@ class Estimated:
         if self.runaway is not None:
             return self.runaway.parameters
         return np.full(self.coefficients.size, self.separation is not None)
+
+    @cached_property
+    def imputed_features(self) -> list[int]:
+        """The positions of the model's columns with gaps. A tick box, with one value and blanks, imputes nothing."""
+        columns = self.examples.columns
+        gapped = [at for at, feature in enumerate(columns.features) if feature.missing]
+        if not gapped:
+            return []
+        present = set(self.terms.present_features())
+        return [at for at in gapped if at in present and _has_several_values(columns.values[at])]
 
     @property
     def has_p_values(self) -> bool:
@@ -126,3 +137,8 @@ class Estimated:
         elif self.objective.penalty is not None:
             meat[np.diag_indices_from(meat)] += self.objective.penalty.ridge
         return meat
+
+
+def _has_several_values(values: Values) -> bool:
+    seen = values[~is_missing(values)]
+    return bool((seen != seen[0]).any())

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddsmith.modeling.kinds.regression.cautions import cautions, imputation, missing_tests
 from oddsmith.modeling.kinds.regression.coefficients import CoefficientTable, wald_rows
-from oddsmith.modeling.kinds.regression.complete_rows import fit_complete_rows, imputed_features
+from oddsmith.modeling.kinds.regression.complete_rows import fit_complete_rows
 from oddsmith.modeling.kinds.regression.effects import marginal_effects
 from oddsmith.modeling.kinds.regression.estimated import Estimated
 from oddsmith.modeling.kinds.regression.estimation import Problem
@@ -27,7 +27,7 @@ def describe(
     warnings: list[Notice] = []
     complete_table = None
     has_inference = estimated.least_loss is not None or np.isfinite(table.errors).any()
-    if has_inference and imputed_features(estimated):
+    if has_inference and estimated.imputed_features:
         complete_problem, complete = fit_complete_rows(problem, estimated, penalty) or (None, None)
         warnings.append(imputation(estimated, complete))
         if complete_problem and complete:

@@ -14,9 +14,7 @@ class Frozen:
     def __init__(self, estimated: Estimated) -> None:
         self._estimated = estimated
         terms = estimated.terms
-        used = np.zeros(len(terms.blueprint.means), bool)
-        used[terms.order] = True
-        self._blueprint, features, kept = terms.blueprint.narrowed(used)
+        self._blueprint, features, kept = terms.narrowed_blueprint()
         self._slots = np.append(0, 1 + np.searchsorted(kept, terms.order))
         self.features = [terms.features[at] for at in features]
         self.score = self._score()

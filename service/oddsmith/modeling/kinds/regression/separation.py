@@ -30,7 +30,7 @@ def plain_separation(examples: Examples, terms: Terms, labels: Integers) -> tupl
     names = set(terms.features_of(separating))
 
     categories = [at for at, feature in enumerate(terms.features) if feature.levels]
-    present = {at for effect in terms.present_effects() for at in effect} if categories else set()
+    present = set(terms.present_features()) if categories else set()
     for at in present.intersection(categories):
         by_level = ruled_out_by_level(examples.columns.values[at], labels, classes)
         if by_level is not None:
@@ -66,8 +66,7 @@ def held_in_part(cause: Cause, terms: Terms, separated: Flags) -> Notice:
     if by_equation[:, 1:].all():
         return held_whole(cause)
     columns = np.logical_or.reduce(by_equation)
-    names = terms.blueprint.names(terms.features)
-    held = [names[term] for term in np.sort(terms.order[columns[1:]])]
+    held = terms.term_names(columns)
     features = terms.features_of(columns)
     message = (
         f"{separated_by(features).clause}, so there is no finite estimate for {listed(held)}. A weak normal prior "

@@ -6,7 +6,6 @@ import numpy as np
 
 from oddsmith.modeling.encodings import CategoryEncoding
 from oddsmith.modeling.kinds.regression.coefficients import CoefficientTable
-from oddsmith.modeling.kinds.regression.complete_rows import imputed_features
 from oddsmith.modeling.kinds.regression.estimated import Estimated
 from oddsmith.modeling.kinds.regression.weak_prior import two_values
 from oddsmith.stats.arrays import Flags, Integers
@@ -33,7 +32,7 @@ class Validity:
     def of(cls, table: CoefficientTable, complete: CoefficientTable | None = None) -> "Validity":
         estimated, terms = table.estimated, table.estimated.terms
         shape = table.estimates.shape
-        gapped = set(imputed_features(estimated))
+        gapped = set(estimated.imputed_features)
         imputed = np.zeros(shape, bool)
         unconfirmed = np.zeros(shape, bool)
         if gapped:

@@ -34,8 +34,7 @@ Part = dict[int, float]
 def weak_prior(offered: Terms, kept: Flags, effects: list[Effect], values: list[Values]) -> csc_array:
     """The root of the covariance of these effects' prior, over the columns of the offered design that are `kept`."""
     blueprint = offered.blueprint
-    columns = np.zeros(len(blueprint.means), np.intp)
-    columns[offered.order] = np.arange(1, offered.design.width)
+    columns = offered.term_columns
     scales = np.append(1, offered.scales)
     moments = list(zip(blueprint.means.tolist(), scales[columns].tolist(), strict=True))
     own_parts = [
