@@ -32,8 +32,8 @@ def check_latency(folder, database_url, rows=1_000_000, columns=50, repeats=3):
         for name, command in uploads.items():
             seconds = min(_seconds(lambda command=command: subprocess.run(command, check=True)) for _ in range(repeats))
             figures[f"{name} upload, times read_csv"] = round(seconds / reading, 2)
-        with _predictor(server) as predict:
-            waits = [wait for command in uploads.values() for wait in _waits_during(command, predict)]
+        with predictor(server) as predict:
+            waits = [wait for command in uploads.values() for wait in waits_during(command, predict)]
     p50, p99, worst = (round(float(value) * 1000, 2) for value in np.quantile(waits, [0.5, 0.99, 1]))
     return figures | {"predictions": len(waits), "p50 ms": p50, "p99 ms": p99, "max ms": worst}
 
@@ -42,7 +42,7 @@ def check_memory(folder, database_url, predictions=1_000_000):
     with Server(folder, database_url=database_url) as server:
         synthetic.train(server.client, "small")
         process, megabytes = psutil.Process(server.process.pid), []
-        with _predictor(server) as predict:
+        with predictor(server) as predict:
             for _ in range(10):
                 for _ in range(predictions // 10):
                     predict()
@@ -52,20 +52,20 @@ def check_memory(folder, database_url, predictions=1_000_000):
     return {"predictions": predictions, "MB after a tenth": round(megabytes[0], 1), "MB gained since": round(growth, 1)}
 
 
-def _waits_during(command, predict):
+def waits_during(command, predict):
     """Latencies of predictions due every 2 ms, each from when it was due, so that a stall counts for all it delays."""
-    with subprocess.Popen(command) as training:
+    with subprocess.Popen(command) as request:
         due = time.perf_counter()
-        while training.poll() is None:
+        while request.poll() is None:
             due += 0.002
             time.sleep(max(0, due - time.perf_counter()))
             predict()
             yield time.perf_counter() - due
-    assert training.returncode == 0
+    assert request.returncode == 0
 
 
 @contextmanager
-def _predictor(server):
+def predictor(server):
     """A function that makes one prediction. It writes to the socket itself, since a client would be the slow part."""
     body = json.dumps({"model": "small", "data": [synthetic.row()]})
     head = f"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"

@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -11,6 +10,8 @@ from pathlib import Path
 
 import psycopg
 from sqlalchemy import make_url
+
+from benchmarks.reliability.processes import free_port
 
 
 def find_programs():
@@ -25,7 +26,7 @@ class Postgres:
         self._programs = programs
         self._user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root
         self._folder = Path(tempfile.mkdtemp(prefix="oddsmith-postgres-"))
-        self._port = _free_port()
+        self._port = free_port()
         self.password = secrets.token_hex(8)
         self.url = f"postgresql://oddsmith:{self.password}@127.0.0.1:{self._port}/postgres"
 
@@ -62,19 +63,13 @@ class Postgres:
 def empty_database(server_url):
     """The URL of a new database on the server, which is dropped afterwards."""
     url, name = make_url(server_url).set(drivername="postgresql"), f"oddsmith_test_{secrets.token_hex(6)}"
-    _execute(url, f"CREATE DATABASE {name}")
+    execute(url, f"CREATE DATABASE {name}")
     try:
         yield url.set(database=name).render_as_string(hide_password=False)
     finally:
-        _execute(url, f"DROP DATABASE {name} WITH (FORCE)")
+        execute(url, f"DROP DATABASE {name} WITH (FORCE)")
 
 
-def _execute(url, statement):
-    with psycopg.connect(url.render_as_string(hide_password=False), autocommit=True) as connection:
+def execute(url, statement):
+    with psycopg.connect(make_url(url).render_as_string(hide_password=False), autocommit=True) as connection:
         connection.execute(statement)
-
-
-def _free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import httpx
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 
 COMMAND = [sys.executable, "-c", "from oddsmith.cli import main; main()"]
 PATIENCE_SECONDS = 90
@@ -25,6 +27,24 @@ def wait_for(condition, seconds=PATIENCE_SECONDS):
             raise TimeoutError(f"Still false after {seconds} s: {condition}")
         time.sleep(0.02)
     return value
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def with_own_mounts(script):
+    """A wrapper that runs a shell script first. What it mounts is seen by this process alone, and goes with it."""
+    return ["unshare", "--map-root-user", "--mount", "sh", "-ec", f'{script}; exec "$@"', "sh"]
 
 
 def environment(folder, **settings):
@@ -41,15 +61,18 @@ def run_command(folder, *arguments, **settings):
 
 
 class Process:
-    """`oddsmith COMMAND`, run in `folder`, where its default SQLite file and its log are."""
+    """`oddsmith COMMAND`, run in `folder`, where its default SQLite file and its log are.
 
-    def __init__(self, command, folder, **settings):
+    A `wrapper` is a command that prepares its surroundings, and then runs its further arguments.
+    """
+
+    def __init__(self, command, folder, wrapper=(), **settings):
         self.folder = Path(folder)
         self.settings = settings
         self._log = self.folder / f"{command}-{time.monotonic_ns()}.log"
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*COMMAND, command],
+                [*wrapper, *COMMAND, command],
                 cwd=folder,
                 env=environment(folder, **settings),
                 stdin=subprocess.DEVNULL,
@@ -126,6 +149,11 @@ class Server(Process):
     def __exit__(self, *_):
         self.client.close()
         self.kill()
+
+    def metrics(self):
+        """Each sample's value, by its name and then its labels' values, sorted."""
+        families = text_string_to_metric_families(self.client.get("/metrics").text)
+        return {(s.name, *sorted(s.labels.values())): s.value for family in families for s in family.samples}
 
     def _answers(self):
         with suppress(httpx.ConnectError):

@@ -37,6 +37,20 @@ def predict(client, model):
     return client.post("/predict", json={"model": model, "data": [row()]})
 
 
+def submit(client, name, table=None):
+    """The id of a new job that trains."""
+    return post_table(client, "/train", table, AS_JOB, target="y", name=name).raise_for_status().json()["id"]
+
+
+def problem(response):
+    """The status and code of an answer that must be a well-formed problem."""
+    assert response.headers["Content-Type"] == "application/problem+json", response.text
+    body = response.json()
+    assert body["status"] == response.status_code
+    assert body["detail"]
+    return response.status_code, body["code"]
+
+
 def all_items(client, path):
     page = {"items": [], "next": ""}
     while page["next"] is not None:

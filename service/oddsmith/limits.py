@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
 GIB = 1024**3
+MAX_OPTION_BYTES = 4 * 1024**2
 
 
 class Limits(BaseModel):

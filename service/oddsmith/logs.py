@@ -44,8 +44,9 @@ def log_config(level: str) -> dict[str, Any]:
         "loggers": {
             "oddsmith": {"level": level.upper()},
             "uvicorn": {"level": "INFO" if level == "debug" else level.upper()},
-            # DBOS adds a plain-text handler unless it finds one.
-            "dbos": {"handlers": ["stderr"], "propagate": False},
+            # Their warnings quote the database's own messages, and each such failure has a line of ours.
+            "psycopg": {"level": "CRITICAL"},
+            "sqlalchemy.pool": {"level": "CRITICAL"},
             # Its warnings quote bytes of the body.
             "python_multipart": {"level": "CRITICAL"},
         },

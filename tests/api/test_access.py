@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.reliability import synthetic
 from benchmarks.reliability.processes import Server, run_command, wait_for
+from benchmarks.reliability.synthetic import problem
 from oddsmith.api.access import Guard
 from oddsmith.api.app import ROUTERS
 from oddsmith.errors import Forbidden
@@ -14,7 +15,6 @@ from oddsmith.operations.keys import Scope, create_key, revoke_key
 from oddsmith.operations.store import Store
 from oddsmith.settings import Settings
 from oddsmith.storage.database import Database
-from tests.api.answers import problem
 
 FIRST_KEY = "first-key-from-the-environment"
 ROUTES = sorted((method, route.path) for router in ROUTERS for route in router.routes for method in route.methods)
@@ -57,7 +57,7 @@ def test_every_route_is_guarded(stranger, database):
     for method, template in ROUTES:
         path = re.sub(r"\{\w+}", "x", template)
         ask = lambda headers: stranger.request(method, path, headers=headers).status_code  # noqa: B023, E731
-        assert ask({"Host": "foreign.example", **bearer(FIRST_KEY)}) == 403
+        assert ask({"Host": "foreign.example", **bearer(FIRST_KEY)}) == (200 if template in PUBLIC else 403)
         assert ask({"Origin": "https://foreign.example", **bearer(FIRST_KEY)}) == 403
         if template in PUBLIC:
             assert ask({}) == 200
@@ -142,10 +142,10 @@ def test_keys_are_needed_off_loopback_and_once_any_has_been_made(tmp_path):
     assert guard().needs_keys
     assert not guard(open_on_loopback=True).needs_keys
 
-    guard(host="0.0.0.0").check_source(b"any.example", None)
-    guard(allowed_hosts="odds.example").check_source(b"127.0.0.1:8000", b"https://odds.example")
+    guard(host="0.0.0.0").check_source(b"any.example", None, "/")
+    guard(allowed_hosts="odds.example").check_source(b"127.0.0.1:8000", b"https://odds.example", "/")
     with pytest.raises(Forbidden):
-        guard(host="0.0.0.0", allowed_hosts="odds.example").check_source(b"any.example", None)
+        guard(host="0.0.0.0", allowed_hosts="odds.example").check_source(b"any.example", None, "/")
 
 
 def test_the_server_will_not_start_off_loopback_without_a_key(tmp_path):

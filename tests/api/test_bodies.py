@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks.reliability import synthetic
 from benchmarks.reliability.processes import Server, wait_for
+from benchmarks.reliability.synthetic import problem
 from oddsmith.tables import MEDIA_TYPES, write_table
-from tests.api.answers import problem
 
 FRAME = synthetic.frame().with_columns(pl.col(pl.Float64).round(6))  # a workbook keeps only 16 digits
 CSV = FRAME.write_csv().encode()
@@ -81,7 +81,7 @@ def test_large_bodies_give_the_same_model_and_leave_no_file(server):
     first, *others = (findings(server.client.post("/train", **way)) for way in ways)
     assert others == [first] * 3
     assert problem(server.client.post("/train", content=records[:-1]))[1] == "invalid_json"
-    wait_for(lambda: all(path.suffix == ".db" for path in server.folder.glob("oddsmith-scratch-*/*")))
+    wait_for(lambda: not any(server.folder.glob("oddsmith-scratch-*/*")))
 
 
 @pytest.mark.parametrize(

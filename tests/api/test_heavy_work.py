@@ -4,20 +4,11 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
-import psutil
 import pytest
 
 from benchmarks.reliability import synthetic
-from benchmarks.reliability.processes import wait_for
-from benchmarks.reliability.synthetic import post_table, predict, train
-from tests.api.answers import problem
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+from benchmarks.reliability.processes import is_gone, wait_for
+from benchmarks.reliability.synthetic import post_table, predict, problem, train
 
 
 def hang_training(server, thread):
@@ -48,7 +39,7 @@ def test_work_is_bounded_and_stops_with_its_client_or_its_process(start_server):
         [child] = server.freeze_children()
         with pytest.raises(httpx.ReadTimeout):
             server.client.post("/train?target=y&name=small", content=synthetic.csv(), timeout=httpx.Timeout(30, read=1))
-        wait_for(lambda: is_gone(child))
+        wait_for(lambda: is_gone(child) and server.client.post("/train").status_code != 429)
 
         assert train(server.client, "small")["version"] == 3
         child, hanging = hang_training(server, thread)

@@ -6,8 +6,7 @@ from urllib.parse import quote
 import pytest
 
 from benchmarks.reliability import synthetic
-from benchmarks.reliability.synthetic import AS_JOB, ended_job, post_table, predict, train
-from tests.api.answers import problem
+from benchmarks.reliability.synthetic import AS_JOB, ended_job, post_table, predict, problem, train
 
 
 def test_a_model_is_stored_as_it_was_answered(client, name):

@@ -7,8 +7,7 @@ from scipy.stats import chi2
 
 import oddsmith
 from benchmarks.reliability import synthetic
-from benchmarks.reliability.synthetic import post_table, train
-from tests.api.answers import problem
+from benchmarks.reliability.synthetic import post_table, problem, train
 
 DESIGN = {"weights": "weight", "cluster": "village"}
 

@@ -1,14 +1,7 @@
 import httpx
-from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.reliability import synthetic
-from benchmarks.reliability.processes import wait_for
-from tests.api.test_heavy_work import is_gone
-
-
-def scrape(client):
-    families = text_string_to_metric_families(client.get("/metrics").text)
-    return {(s.name, *sorted(s.labels.values())): s.value for family in families for s in family.samples}
+from benchmarks.reliability.processes import is_gone, wait_for
 
 
 def test_workers_share_their_metrics_follow_each_other_and_die_with_their_supervisor(start_server):
@@ -34,7 +27,8 @@ def test_workers_share_their_metrics_follow_each_other_and_die_with_their_superv
         ("oddsmith_unseen_levels_total", "risk:1"): 30,
         ("oddsmith_jobs", "queued"): 0,
     }
-    wait_for(lambda: expected.items() <= scrape(client).items(), seconds=10)
+    wait_for(lambda: expected.items() <= server.metrics().items(), seconds=10)
+    assert 0 <= server.metrics()["oddsmith_database_check_age_seconds",] < 5
 
     synthetic.train(client, "risk", table.write_csv())
     client.put("/models/risk/aliases/live", json={"version": 2})

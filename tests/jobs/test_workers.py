@@ -1,9 +1,6 @@
 from benchmarks.reliability import synthetic
 from benchmarks.reliability.processes import Process, wait_for
-
-
-def submit(client, name):
-    return synthetic.post_table(client, "/train", headers=synthetic.AS_JOB, target="y", name=name).json()["id"]
+from benchmarks.reliability.synthetic import submit
 
 
 def wait_until_running(client, id):

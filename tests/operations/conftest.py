@@ -31,4 +31,4 @@ def training():
 
 @pytest.fixture
 def train(training):
-    return lambda store, name: json.loads(perform(store, training(name)).body)["model"]
+    return lambda store, name: json.loads(perform(store, training(name)).body.text)["model"]

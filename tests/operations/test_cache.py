@@ -35,10 +35,10 @@ def test_a_change_during_a_load_is_not_missed(store, train, monkeypatch):
     train(store, "a")
     parse = Model.from_store
 
-    def parse_while_training(document):
+    def parse_while_training(*file):
         monkeypatch.undo()
         train(store, "a")
-        return parse(document)
+        return parse(*file)
 
     monkeypatch.setattr(Model, "from_store", parse_while_training)
     assert store.cache.load("a")[0] == "a:1"

@@ -1,14 +1,17 @@
 import json
 from dataclasses import replace
+from threading import Event
 
 import pytest
 import sqlalchemy as sa
 
 from oddsmith.errors import Busy, Conflict
+from oddsmith.jobs.runs import run_next
 from oddsmith.operations import datasets, jobs, models
 from oddsmith.operations.tasks import compute
 from oddsmith.operations.work import Work, perform
 from oddsmith.storage import schema
+from oddsmith.storage.jobs import queue_again
 
 
 class InThisThread:
@@ -23,12 +26,12 @@ class InThisThread:
 
 
 def submit(store, work):
-    return json.loads(jobs.submit_job(store, work).body)["id"]
+    return json.loads(jobs.submit_job(store, work).body.text)["id"]
 
 
 def run(store, id, meanwhile=lambda: None):
-    jobs.run_job(store, id, InThisThread(meanwhile), stopping=lambda: False)
-    return json.loads(jobs.get_job_json(store, id))
+    run_next(store, InThisThread(meanwhile), stopping=Event())
+    return json.loads(jobs.get_job(store, id).read(store.database))
 
 
 def stored_chunks(store):
@@ -49,7 +52,13 @@ def test_twins_that_both_compute_store_once(store, training):
 
 def test_a_job_that_two_workers_run_is_stored_once(store, training):
     id = submit(store, training("a"))
-    assert run(store, id, meanwhile=lambda: run(store, id))["result"]["model"] == "a:1"
+
+    def take_over():
+        with store.database.write() as connection:
+            queue_again(connection, id, attempts=1)
+        assert run(store, id)["status"] == "succeeded"
+
+    assert run(store, id, meanwhile=take_over)["result"]["model"] == "a:1"
     assert len(models.list_models(store).items) == 1
     assert stored_chunks(store) == 0
 
@@ -74,7 +83,7 @@ def test_a_job_evaluates_the_version_that_was_newest_when_it_was_sent(store, tra
 
 
 def test_a_dataset_stays_while_a_job_needs_it(store, training):
-    dataset = json.loads(perform(store, Work("dataset", {}, training("a").table)).body)["id"]
+    dataset = json.loads(perform(store, Work("dataset", {}, training("a").table)).body.text)["id"]
     id = submit(store, Work("train", {"target": "y", "dataset": dataset}))
     with pytest.raises(Conflict):
         datasets.delete_dataset(store, dataset)

@@ -55,15 +55,15 @@ def test_a_failed_transaction_leaves_nothing(database):
     with pytest.raises(KeyError):
         fail()
     with database.read() as connection:
-        assert changes.count(connection) == 0
+        assert changes.latest(connection).counter == 0
 
 
 def test_a_reader_keeps_its_snapshot(database):
     with database.read() as reader:
-        before = changes.count(reader)
+        before = changes.latest(reader)
         with database.write() as writer:
             changes.announce(writer)
-        assert changes.count(reader) == before
+        assert changes.latest(reader) == before
 
 
 def test_an_upload_of_several_chunks_comes_back_whole_and_goes_whole(database):

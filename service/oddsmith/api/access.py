@@ -2,17 +2,20 @@
 
 import binascii
 from base64 import b64decode
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 
-from oddsmith.errors import Forbidden, Unauthorized, Unavailable
+from oddsmith.errors import Forbidden, Unauthorized
 from oddsmith.operations.keys import Caller, Scope
 from oddsmith.operations.store import Store
 from oddsmith.settings import is_loopback
 
 STATIC_PATH = "/docs/assets"
-PUBLIC_PATHS = {"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready", "/docs", "/openapi.json"}
+PROBE_PATHS = {"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready"}
+PUBLIC_PATHS = {*PROBE_PATHS, "/docs", "/openapi.json"}
 MAX_REMEMBERED_HOSTS = 64
 
 
@@ -30,6 +33,13 @@ def scope_needed(method: str, path: str) -> Scope | None:
     return Scope.ADMIN
 
 
+def require_scope(request: Mapping[str, Any], needed: Scope, action: str) -> None:
+    """For what a request asks beyond its route. `request` is its ASGI scope."""
+    caller = request.get("oddsmith.caller")
+    if caller and needed not in caller.scopes:
+        raise Forbidden("scope_missing", f"{action} needs a key with the scope '{needed}'.")
+
+
 class Guard:
     def __init__(self, store: Store) -> None:
         settings = store.settings
@@ -43,16 +53,22 @@ class Guard:
     def needs_keys(self) -> bool:
         return not self._on_loopback or (self._store.keys.in_use and not self._open_despite_keys)
 
-    def check_source(self, host: bytes, origin: bytes | None) -> None:
+    def check_source(self, host: bytes, origin: bytes | None, path: str, scheme: str = "http") -> None:
         """Refuse what a web page of another site makes a browser send, whether directly or by rebinding its name."""
-        if host not in self._good_hosts:
+        # Probes come by address, and their answers tell nothing.
+        if host not in self._good_hosts and path not in PROBE_PATHS:
             self._check_host(host)
         if origin is None:
             return
-        site = origin.partition(b"://")[2]
+        origin_scheme, _, site = origin.partition(b"://")
         # Behind a proxy that rewrites Host, the page's own site is known only from the settings.
-        if not site or (site.lower() != host.lower() and _name_of(site) not in self._allowed_hosts):
-            raise Forbidden("foreign_origin", "Pages from other sites may not call this server.")
+        is_own_site = bool(site) and (site.lower() == host.lower() or _name_of(site) in self._allowed_hosts)
+        if not is_own_site or (scheme == "https" and origin_scheme != b"https"):
+            detail = (
+                "Pages from other sites may not call this server. If this is its own page behind a proxy, "
+                "add the public name to ODDSMITH_ALLOWED_HOSTS."
+            )
+            raise Forbidden("foreign_origin", detail)
 
     async def identify(self, authorization: bytes | None, method: str, path: str) -> Caller | None:
         """The holder of the key, who may make this request; None on a public route."""
@@ -70,8 +86,7 @@ class Guard:
 
     async def _look_again(self, secret: bytes) -> Caller:
         """The key may have been made a moment ago."""
-        with suppress(Unavailable):
-            await run_in_threadpool(self._store.follow)
+        await run_in_threadpool(self._store.follow_if_possible)
         caller = self._store.keys.recognise(secret)
         if caller is None:
             raise Unauthorized("key_invalid", "The key is unknown or revoked. `oddsmith keys create` makes a new one.")

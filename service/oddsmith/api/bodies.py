@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Any, TypeVar
 
 from python_multipart.multipart import parse_options_header
@@ -17,16 +16,17 @@ from starlette.types import Message, Receive, Scope
 from oddsmith.api.fields import Field, decode_text, merge_options, options_from, parse_query
 from oddsmith.api.receiving import receive_into
 from oddsmith.api.services import Services
-from oddsmith.api.sinks import MAX_OPTION_BYTES, Form, Spool
+from oddsmith.api.sinks import Form, Spool
+from oddsmith.api.turns import Turns
 from oddsmith.errors import InvalidInput
+from oddsmith.limits import MAX_OPTION_BYTES
+from oddsmith.operations.computations import split_request
 from oddsmith.operations.tasks import Task
 from oddsmith.schemas import Options
 from oddsmith.tables import Payload, format_of, split_json
-from oddsmith.tables.formats.payload import all_bytes
 
 # Scanning JSON holds the GIL, so a body is split on the event loop, in a thread or in a child, by its size.
 SPLIT_INLINE_BYTES = 64 * 1024
-SPLIT_IN_PROCESS_BYTES = 8 * 1024**2
 
 URLENCODED = "application/x-www-form-urlencoded"
 # What clients send when nobody has told them the type.
@@ -46,15 +46,17 @@ async def read_request(
     *,
     max_bytes: int | None = None,
     whole_json: bool = False,
+    turns: Turns | None = None,
 ) -> AsyncIterator[Parts]:
     """The options, not yet validated, and the table if one was sent. A large one is a file until the block ends.
 
-    With `whole_json`, a JSON body is the payload itself, and holds no options.
+    With `whole_json`, a JSON body is the payload itself, and holds no options. A large one is split in a turn of
+    `turns`, which by default are those of heavy work.
     """
     headers = Headers(scope=scope)
     fields = parse_query(scope["query_string"])
     media_type, parameters = _media_type(headers.get("content-type"))
-    async with _spooling(services) as spool:
+    async with spooling(services) as spool:
         form = Form(parameters.get(b"boundary", b""), spool) if media_type == "multipart/form-data" else None
         await receive_into(form or spool, headers, receive, services.settings, received, max_bytes)
         options: dict[str, Any] = {}
@@ -63,7 +65,7 @@ async def read_request(
             options = options_from(((name, decode_text(text)) for name, text in form.fields), schema)
             table = _payload(spool, form.table_type, form.table_filename)
         elif not whole_json and _is_json_request(media_type, spool.head):
-            options, table = await _split(services, spool)
+            options, table = await _split(services, turns or services.turns, receive, spool)
         elif media_type == URLENCODED and (written := _urlencoded_fields(spool)) is not None:
             options = options_from(written, schema)
         else:
@@ -80,17 +82,9 @@ async def read_options(services: Services, request: Request, schema: type[Schema
         return schema.parse(options)
 
 
-async def read_body(services: Services, scope: Scope, receive: Receive, received: Iterable[Message] = ()) -> bytes:
-    """The body as it is, but decompressed and within the limits."""
-    async with _spooling(services) as spool:
-        await receive_into(spool, Headers(scope=scope), receive, services.settings, received)
-        content = spool.content
-        return await run_in_threadpool(content.read_bytes) if isinstance(content, Path) else content
-
-
 @asynccontextmanager
-async def _spooling(services: Services) -> AsyncIterator[Spool]:
-    spool = Spool(services.store.scratch.new_path())
+async def spooling(services: Services) -> AsyncIterator[Spool]:
+    spool = Spool(services.store.scratch.workspace())
     try:
         yield spool
     finally:
@@ -130,13 +124,14 @@ def _urlencoded_fields(spool: Spool) -> list[Field] | None:
     return parse_query(spool.head)
 
 
-async def _split(services: Services, spool: Spool) -> Parts:
-    content, limits = spool.content, services.store.limits
+async def _split(services: Services, turns: Turns, receive: Receive, spool: Spool) -> Parts:
+    content = spool.content
+    limits = services.store.limits
     if isinstance(content, bytes) and spool.size <= SPLIT_INLINE_BYTES:
         return split_json(content, limits)
-    if isinstance(content, bytes) or spool.size <= SPLIT_IN_PROCESS_BYTES:
-        return await run_in_threadpool(lambda: split_json(all_bytes(content), limits))
-    task = Task.of("split", Payload(content, "json"), limits)
-    async with services.turns.intake:
-        outcome = await run_in_threadpool(services.children.compute, task, services.settings.max_request_seconds)
-    return json.loads(outcome.value), Payload(content, "json") if content.stat().st_size else None
+    if isinstance(content, bytes):
+        return await run_in_threadpool(split_json, content, limits)
+    task = Task.of(split_request, spool.workspace, limits, table=Payload(content, "json"))
+    outcome = await turns.run("intake", receive, lambda compute: compute(task))
+    table = Payload(outcome.body.content, "json") if outcome.body.content else None
+    return json.loads(outcome.value), table

@@ -6,18 +6,21 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.concurrency import run_in_threadpool
 
+from oddsmith.api.access import require_scope
 from oddsmith.api.bodies import read_options, read_request
 from oddsmith.api.pages import PageRoute, attachment
-from oddsmith.api.predict import predict_table
-from oddsmith.api.routes.parameters import json_text
+from oddsmith.api.predict import predict_request
+from oddsmith.api.proxies import public_path
+from oddsmith.api.responses import JSON_TYPE, Body, body_response
 from oddsmith.api.scoring import Scoring
 from oddsmith.api.services import ServicesDep
-from oddsmith.api.work import run_request, while_wanted
-from oddsmith.errors import Forbidden
+from oddsmith.api.work import lane_for, run_request
 from oddsmith.operations.aliases import set_alias
 from oddsmith.operations.idempotency import Reply
 from oddsmith.operations.keys import Scope
-from oddsmith.operations.schemas import AliasRequest, DatasetRequest, PredictRequest
+from oddsmith.operations.schemas import AliasRequest, DatasetRequest
+from oddsmith.operations.store import Store
+from oddsmith.operations.tasks import Compute
 from oddsmith.operations.work import Work, compute_work
 
 SEE_OTHER = 303
@@ -32,40 +35,35 @@ class AliasForm(AliasRequest):
 
 @router.post("/train")
 async def train_form(request: Request, services: ServicesDep) -> Response:
-    return _to_report(await run_request(services, request, "train"))
+    return _to_report(request, await run_request(services, request, "train"))
 
 
 @router.post("/cv")
 async def cross_validate_form(request: Request, services: ServicesDep) -> Response:
-    return _to_report(await run_request(services, request, "cv"))
+    return _to_report(request, await run_request(services, request, "cv"))
 
 
 @router.post("/evaluate")
 async def evaluate_form(request: Request, services: ServicesDep) -> Response:
-    return _to_report(await run_request(services, request, "evaluate"))
+    return _to_report(request, await run_request(services, request, "evaluate"))
 
 
 @router.post("/columns")
 async def columns_form(request: Request, services: ServicesDep) -> Response:
     """The profile that /datasets would give, with nothing stored."""
-    with services.turns.place():
-        async with read_request(services, request.scope, request.receive, DatasetRequest) as (options, table):
-            profiling = partial(compute_work, services.store, Work("dataset", options, table))
-            small = table is not None and isinstance(table.content, bytes)
-            outcome = await while_wanted(services, request, profiling, small=small)
-    assert outcome.profile is not None
-    return json_text(outcome.profile.answer)
+    services.turns.check_room()
+    async with read_request(services, request.scope, request.receive, DatasetRequest) as (options, table):
+        profiling = partial(_profile, services.store, Work("dataset", options, table))
+        return body_response(await services.turns.run(lane_for(table), request.receive, profiling), JSON_TYPE)
 
 
 @router.post("/predict")
-async def predict_form(request: Request, services: ServicesDep) -> Response:
+async def predict_form(request: Request) -> Response:
     scoring: Scoring = request.app.state.scoring
-    with scoring.place(dict(request.scope["headers"])):
-        async with read_request(services, request.scope, request.receive, PredictRequest) as (options, table):
-            answered = await predict_table(scoring, options, table, "csv")
+    answered = await predict_request(scoring, request.scope, request.receive, "csv")
     scoring.count(answered.version, answered.tally)
     download = attachment(f"{answered.version.replace(':', '-')}-predictions.csv")
-    response = Response(answered.content, headers=download, media_type="text/csv")
+    response = body_response(answered.body, "text/csv", download)
     response.raw_headers += answered.headers
     return response
 
@@ -73,14 +71,23 @@ async def predict_form(request: Request, services: ServicesDep) -> Response:
 @router.post("/alias")
 async def alias_form(request: Request, services: ServicesDep) -> Response:
     # A form can only POST, for which the gateway asks less than for the PUT that this stands for.
-    caller = request.scope.get("oddsmith.caller")
-    if caller and Scope.ADMIN not in caller.scopes:
-        raise Forbidden("scope_missing", f"Moving an alias needs a key with the scope '{Scope.ADMIN}'.")
+    require_scope(request.scope, Scope.ADMIN, "Moving an alias")
     form = await read_options(services, request, AliasForm)
     moved = await run_in_threadpool(set_alias, services.store, form.name, form.alias.strip(), form.version)
-    return RedirectResponse(f"/?name={moved.name}&version={moved.version}#models", SEE_OTHER)
+    return _see(request, f"/?name={moved.name}&version={moved.version}#models")
 
 
-def _to_report(reply: Reply) -> Response:
+def _profile(store: Store, work: Work, compute: Compute) -> Body:
+    with store.scratch.workspace() as workspace:
+        profile = compute_work(store, work, compute, workspace).profile
+        assert profile is not None
+        return profile.answer.detach()
+
+
+def _to_report(request: Request, reply: Reply) -> Response:
     is_job = reply.status == 202
-    return RedirectResponse(reply.location if is_job else f"{reply.location}/report", SEE_OTHER)
+    return _see(request, reply.location if is_job else f"{reply.location}/report")
+
+
+def _see(request: Request, path: str) -> Response:
+    return RedirectResponse(public_path(request.scope, path), SEE_OTHER)

@@ -17,9 +17,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from oddsmith.api.access import Guard
 from oddsmith.api.problems import problem_response
+from oddsmith.api.proxies import Proxy, route_path
 from oddsmith.api.services import Services
-from oddsmith.errors import OddsmithError
-from oddsmith.operations.children import internal_error
+from oddsmith.errors import OddsmithError, Unavailable
+from oddsmith.operations.failures import as_error
 
 CLIENT_LEFT = 499
 KNOWN_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
@@ -38,8 +39,9 @@ class FastRoute(NamedTuple):
 
 
 class Gateway:
-    def __init__(self, app: ASGIApp, services: Services, fast_routes: Iterable[FastRoute]) -> None:
+    def __init__(self, app: ASGIApp, services: Services, fast_routes: Iterable[FastRoute], proxy: Proxy | None) -> None:
         self.app = app
+        self._proxy = proxy
         self._guard = Guard(services.store)
         self._metrics = services.metrics
         routes = list(fast_routes)
@@ -66,19 +68,23 @@ class Gateway:
             return send({**message, "headers": [*message.get("headers", ()), (b"x-request-id", request_id)]})
 
         method, path = scope["method"], scope["path"]
-        fast = self._fixed.get((method, path)) or self._match(scope)
+        if self._proxy:
+            self._proxy.adapt(scope, headers)
+            path = route_path(scope)
+        fast = self._fixed.get((method, path)) or self._match(scope, path)
         failure: BaseException | None = None
         try:
-            self._guard.check_source(headers.get(b"host", b"localhost"), headers.get(b"origin"))
+            self._guard.check_source(headers.get(b"host", b"localhost"), headers.get(b"origin"), path, scope["scheme"])
             if self._guard.needs_keys:
                 scope["oddsmith.caller"] = await self._guard.identify(headers.get(b"authorization"), method, path)
             await (fast.handler if fast else self.app)(scope, receive, send_with_id)
         except ClientDisconnect:
             status = status or CLIENT_LEFT
         except Exception as error:
-            failure = None if isinstance(error, OddsmithError) else error
+            problem = as_error(error)
+            # An answer that has begun can only be cut short.
+            failure = error if status or problem.status == OddsmithError.status else None
             if not status:
-                problem = error if isinstance(error, OddsmithError) else internal_error()
                 await problem_response(problem, scope)(scope, receive, send_with_id)
 
         route = fast.path if fast else getattr(scope.get("route"), "path", "other")
@@ -88,9 +94,9 @@ class Gateway:
             _log_request(scope, request_id, route, status, seconds, failure)
         return None
 
-    def _match(self, scope: Scope) -> FastRoute | None:
+    def _match(self, scope: Scope, path: str) -> FastRoute | None:
         for pattern, route in self._templated:
-            if route.method == scope["method"] and (match := pattern.match(scope["path"])):
+            if route.method == scope["method"] and (match := pattern.match(path)):
                 scope["path_params"] = match.groupdict()
                 return route
         return None
@@ -99,16 +105,23 @@ class Gateway:
 def _log_request(
     scope: Scope, request_id: bytes, route: str, status: int, seconds: float, failure: BaseException | None
 ) -> None:
-    """The route's template stands for the path, and the code for the message, since those hold no user's text."""
+    """The route's template stands for the path, and a code for any message but a 503's: those hold no user's text."""
     caller = scope.get("oddsmith.caller")
+    problem = scope.get("oddsmith.problem")
     fields = {
         "request_id": request_id.decode(),
         "method": scope["method"],
         "route": route,
         "status": status,
-        "code": scope.get("oddsmith.code"),
+        "code": problem and problem.code,
+        "detail": problem.detail if isinstance(problem, Unavailable) else None,
         "milliseconds": round(seconds * 1000, 2),
         "key_id": caller and caller.key_id,
     }
     known = {name: value for name, value in fields.items() if value is not None}
-    log.log(logging.ERROR if status >= 500 else logging.INFO, "Request", exc_info=failure, extra={"fields": known})
+    log.log(
+        logging.ERROR if status >= 500 or failure else logging.INFO,
+        "Request",
+        exc_info=failure,
+        extra={"fields": known},
+    )

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Path
 
 from oddsmith.api import examples
 from oddsmith.api.gateway import FastRoute
+from oddsmith.api.inference_answers import output_types
 from oddsmith.api.inference_schemas import (
     Datatype,
     InferenceRequest,
@@ -20,7 +21,7 @@ from oddsmith.api.inference_schemas import (
     ServerReady,
     TensorMetadata,
 )
-from oddsmith.api.inferring import BINARY, infer, output_types, reference
+from oddsmith.api.inferring import BINARY, infer, reference
 from oddsmith.api.openapi import FILE, json_body
 from oddsmith.api.routes.parameters import Ref, example
 from oddsmith.api.scoring import Scoring
@@ -50,7 +51,7 @@ async def v2_live() -> Live:
 
 @router.get("/v2/health/ready")
 def v2_ready(services: ServicesDep) -> ServerReady:
-    """The database answers, so any stored model can be loaded."""
+    """As /health/ready."""
     services.store.check_ready()
     return ServerReady()
 
@@ -58,7 +59,7 @@ def v2_ready(services: ServicesDep) -> ServerReady:
 @router.get(MODEL_PATH)
 def v2_model_metadata(ref: Ref, services: ServicesDep) -> ModelMetadata:
     """The model's inputs, in the order that one matrix must have them, and its outputs."""
-    resolved, model = services.store.cache.load(ref)
+    resolved, model, _ = services.store.cache.load(ref)
     name, _, version = resolved.partition(":")
     inputs = [TensorMetadata(name=each.name, datatype=_input_datatype(each), shape=[-1]) for each in model.inputs]
     outputs = [
@@ -78,7 +79,7 @@ def v2_version_metadata(ref: Ref, version: Version, services: ServicesDep) -> Mo
 @router.get(MODEL_PATH + "/ready")
 def v2_model_ready(ref: Ref, services: ServicesDep) -> ModelReady:
     """The model exists, and is now in memory."""
-    return ModelReady(name=services.store.cache.load(ref)[0].partition(":")[0])
+    return ModelReady(name=services.store.cache.load(ref).version.partition(":")[0])
 
 
 @router.get(VERSION_PATH + "/ready")

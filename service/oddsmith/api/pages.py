@@ -1,4 +1,4 @@
-"""Pages for people: the home page and the reports. They are drawn in threads, and import what draws them late."""
+"""Pages for people: the home page and the reports. What draws them is imported late, for a quick start."""
 
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
@@ -9,12 +9,19 @@ from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 
 from oddsmith.api.problems import problem_response
+from oddsmith.api.proxies import public_path
+from oddsmith.api.responses import body_response
 from oddsmith.api.routes.parameters import Id, Ref
-from oddsmith.api.services import ServicesDep
+from oddsmith.api.services import Services, ServicesDep
 from oddsmith.errors import OddsmithError
+from oddsmith.operations.documents import Text
 from oddsmith.operations.evaluations import get_evaluation, list_evaluations
+from oddsmith.operations.failures import known_error
 from oddsmith.operations.models import get_model, list_models
-from oddsmith.operations.schemas import StoredCrossValidation, StoredEvaluation, StoredModel
+from oddsmith.operations.tasks import Compute, Function, Task
+from oddsmith.reports.drawing import draw_model, draw_report
+from oddsmith.storage.documents import Document
+from oddsmith.tables import Payload
 
 PAGE_LENGTH = 25
 
@@ -30,10 +37,11 @@ class PageRoute(APIRoute):
         async def handle_readably(request: Request) -> Response:
             try:
                 return await handle(request)
-            except OddsmithError as error:
-                if "text/html" not in request.headers.get("accept", ""):
+            except Exception as error:
+                known = known_error(error)
+                if known is None or "text/html" not in request.headers.get("accept", ""):
                     raise
-                return await run_in_threadpool(_problem_page, error, request)
+                return await run_in_threadpool(_problem_page, known, request)
 
         return handle_readably
 
@@ -43,7 +51,12 @@ router = APIRouter(tags=["Reports"], route_class=PageRoute)
 
 @router.get("/", include_in_schema=False)
 def home(
-    services: ServicesDep, name: str = "", version: int | None = None, models: str = "", evaluations: str = ""
+    request: Request,
+    services: ServicesDep,
+    name: str = "",
+    version: int | None = None,
+    models: str = "",
+    evaluations: str = "",
 ) -> Response:
     """`models` and `evaluations` are the cursors of the two lists."""
     from oddsmith.reports.home import home_html
@@ -51,33 +64,40 @@ def home(
     name = name.strip()
     found_models = list_models(services.store, name, PAGE_LENGTH, models)
     found_evaluations = list_evaluations(services.store, name, PAGE_LENGTH, evaluations)
-    return _page(home_html(found_models, found_evaluations, name, version))
+    html = home_html(found_models, found_evaluations, name, version, _root(request))
+    return HTMLResponse(html, headers=_page_headers())
 
 
 @router.get("/models/{ref}/report", response_class=HTMLResponse)
-def model_report(ref: Ref, services: ServicesDep, download: Download = False) -> Response:
+async def model_report(ref: Ref, request: Request, services: ServicesDep, download: Download = False) -> Response:
     """The model as one self-contained HTML page."""
-    model = get_model(services.store, ref)
-    return _report(model, f"{model.name}-{model.version}", download)
+    answer = await run_in_threadpool(get_model, services.store, ref)
+    return await _report(services, request, draw_model, answer, download)
 
 
 @router.get("/evaluations/{id}/report", response_class=HTMLResponse)
-def evaluation_report(id: Id, services: ServicesDep, download: Download = False) -> Response:
+async def evaluation_report(id: Id, request: Request, services: ServicesDep, download: Download = False) -> Response:
     """The evaluation or cross-validation as one self-contained HTML page."""
-    evaluation = get_evaluation(services.store, id)
-    return _report(evaluation, f"{evaluation.kind}-{evaluation.id}", download)
+    answer = await run_in_threadpool(get_evaluation, services.store, id)
+    return await _report(services, request, draw_report, answer, download)
 
 
 def attachment(filename: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{filename}"'}
 
 
-def _report(answer: StoredModel | StoredEvaluation | StoredCrossValidation, stem: str, download: bool) -> Response:
-    from oddsmith.reports.documents import report_html
+async def _report(services: Services, request: Request, draw: Function, answer: Document, download: bool) -> Response:
+    store = services.store
+    options = {"root": None if download else _root(request)}
 
-    response = _page(report_html(answer, served=not download))
-    response.headers.update(attachment(f"{stem}.html") if download else {})
-    return response
+    def respond(compute: Compute) -> Response:
+        with store.scratch.workspace() as workspace:
+            content = Text.of(answer).fetch(store.database, workspace)
+            outcome = compute(Task.of(draw, workspace, store.limits, options, Payload(content)))
+            headers = _page_headers() | (attachment(f"{outcome.value}.html") if download else {})
+            return body_response(outcome.body.detach(), "text/html", headers)
+
+    return await services.turns.run("small", request.receive, respond)
 
 
 def _problem_page(error: OddsmithError, request: Request) -> Response:
@@ -85,13 +105,17 @@ def _problem_page(error: OddsmithError, request: Request) -> Response:
 
     response = problem_response(error, request.scope)
     kept = {name: value for name, value in response.headers.items() if not name.startswith("content-")}
-    page = _page(problem_html(error), error.status)
-    page.headers.update(kept)
-    return page
+    return HTMLResponse(problem_html(error, _root(request)), error.status, _page_headers() | kept)
 
 
-def _page(html: str, status: int = 200) -> Response:
+def _root(request: Request) -> str:
+    return public_path(request.scope, "")
+
+
+def _page_headers() -> dict[str, str]:
     from oddsmith.reports.rendering import content_policy
 
-    policy = f"{content_policy()}; frame-ancestors 'none'"
-    return HTMLResponse(html, status, {"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff"})
+    return {
+        "Content-Security-Policy": f"{content_policy()}; frame-ancestors 'none'",
+        "X-Content-Type-Options": "nosniff",
+    }

@@ -1,35 +1,36 @@
 """POST /predict, as a plain ASGI handler, and the schema of the records that it takes."""
 
-import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastapi import APIRouter
 from starlette.types import Message, Receive, Scope, Send
 
 from oddsmith.api import examples
+from oddsmith.api.access import require_scope
 from oddsmith.api.bodies import read_request
 from oddsmith.api.gateway import FastRoute
 from oddsmith.api.openapi import FILE, table_body
+from oddsmith.api.receiving import receive_small
+from oddsmith.api.responses import Body
 from oddsmith.api.routes.parameters import Ref
 from oddsmith.api.scoring import JSON, Header, Scoring, Served, send_answer, warning_headers
-from oddsmith.api.services import Services, ServicesDep
+from oddsmith.api.services import ServicesDep
+from oddsmith.api.work import lane_for
 from oddsmith.errors import TooLarge
 from oddsmith.limits import Limits
 from oddsmith.modeling.prediction import PredictionList, Predictions, PredictOptions, Tally, input_schema
+from oddsmith.operations import computations, keys
 from oddsmith.operations.datasets import check_one_source, open_table
 from oddsmith.operations.schemas import PredictRequest
-from oddsmith.operations.tasks import Task
-from oddsmith.schemas import Notice
+from oddsmith.operations.store import Store
+from oddsmith.operations.tasks import Compute, Task
 from oddsmith.tables import MEDIA_TYPES, Format, Payload, format_of, read_table
-from oddsmith.tables.formats.payload import size_of
+from oddsmith.tables.formats.reading import is_arrow_table, may_expand
 
-IN_PROCESS_BYTES = 8 * 1024**2
-"""A larger table goes to a child process, where it cannot hold the GIL or take the server down for lack of memory."""
 MODEL_MEMBER = re.compile(rb'"model"\s*:\s*"([\w.:@-]+)"')
 """A guess at the model, which says how to decode the body. Decoding then proves it."""
 JSON_TYPES = frozenset({JSON, JSON + b"; charset=utf-8", JSON + b";charset=utf-8", JSON + b"; charset=UTF-8"})
@@ -53,7 +54,7 @@ def predict() -> None:
 @router.get("/models/{ref}/schema")
 def get_input_schema(ref: Ref, services: ServicesDep) -> dict[str, Any]:
     """The JSON Schema of one record for /predict."""
-    version, model = services.store.cache.load(ref)
+    version, model, _ = services.store.cache.load(ref)
     return {"model": version, **input_schema(model, version)}
 
 
@@ -64,12 +65,13 @@ def fast_routes(scoring: Scoring) -> list[FastRoute]:
 class Answered(NamedTuple):
     version: str
     tally: Tally
-    content: bytes
-    warnings: Sequence[Notice]
+    body: Body
+    warnings: list[dict[str, Any]]
 
     @classmethod
     def of(cls, predictions: Predictions, version: str, format: Format) -> "Answered":
-        return cls(version, predictions.tally, predictions.to_bytes(version, format), predictions.warnings)
+        warnings = [warning.model_dump() for warning in predictions.warnings]
+        return cls(version, predictions.tally, predictions.to_bytes(version, format), warnings)
 
     @property
     def headers(self) -> list[Header]:
@@ -82,15 +84,13 @@ async def _handle(scoring: Scoring, scope: Scope, receive: Receive, send: Send) 
     received: list[Message] = []
     answered = None
     if scoring.is_small(headers) and headers.get(b"content-type") in JSON_TYPES and not scope["query_string"]:
-        body = await scoring.receive_small(receive)
+        body = await receive_small(receive, scoring.services.settings)
         answered = await _predict_records(scoring, body, format)
         received = [{"type": "http.request", "body": body}]
     if answered is None:
-        with scoring.place(headers):
-            async with read_request(scoring.services, scope, receive, PredictRequest, received) as (given, payload):
-                answered = await predict_table(scoring, given, payload, format)
+        answered = await predict_request(scoring, scope, receive, format, received)
     scoring.count(answered.version, answered.tally)
-    await send_answer(send, answered.content, _content_type(format), *answered.headers)
+    await send_answer(scope, receive, send, answered.body, _content_type(format), *answered.headers)
 
 
 async def _predict_records(scoring: Scoring, body: bytes, format: Format) -> Answered | None:
@@ -106,38 +106,57 @@ async def _predict_records(scoring: Scoring, body: bytes, format: Format) -> Ans
     return Answered.of(predictions, served.version, format) if predictions else None
 
 
-async def predict_table(scoring: Scoring, given: dict[str, Any], payload: Payload | None, format: Format) -> Answered:
-    """Score any table: on the event loop, in a thread or in a child process, by its size."""
-    options = PredictRequest.parse(given)
-    check_one_source(given, payload)
-    served = await scoring.load(options.model)
-    large = payload is None or isinstance(payload.content, Path)
-    # Arrow states its size before it is read, and a small one takes less time than a thread's turn.
-    if payload and payload.format == "arrow" and not large and not options.include:
-        with suppress(TooLarge):
-            return _answer(served, payload, options, served.ready.small, format)
-    work = partial(_open_and_answer, scoring.services, served, given, payload, format)
-    return await scoring.in_thread(work, large=large)
-
-
-def _open_and_answer(
-    services: Services, served: Served, given: dict[str, Any], sent: Payload | None, format: Format
+async def predict_request(
+    scoring: Scoring, scope: Scope, receive: Receive, format: Format, received: Iterable[Message] = ()
 ) -> Answered:
-    limits = services.store.limits
-    with open_table(services.store, given, sent) as (options, payload):
-        if not isinstance(payload.content, Path) or size_of(payload.content) <= IN_PROCESS_BYTES:
-            return _answer(served, payload, PredictRequest.parse(options), limits, format)
-        models = {served.version: served.model.to_json()}
-        task = Task.of("predict", payload, limits, {"options": options, "format": format}, models)
-        outcome = services.children.compute(task, services.settings.max_request_seconds)
-        tally, warnings = json.loads(outcome.value)
-        notices = list(map(Notice.model_validate, warnings))
-        return Answered(served.version, Tally(*tally), payload.content.read_bytes(), notices)
+    """Score any table: on the event loop, in a thread or in a child process, by the size of the work."""
+    services = scoring.services
+    if not scoring.is_small(dict(scope["headers"])):
+        scoring.turns.check_room()
+    reading = read_request(services, scope, receive, PredictRequest, received, turns=scoring.turns)
+    async with reading as (given, payload):
+        options = PredictRequest.parse(given)
+        if options.dataset is not None:
+            require_scope(scope, keys.Scope.TRAIN, "Naming a dataset")  # `keep` gives its cells away
+        check_one_source(given, payload)
+        served = await scoring.load(options.model)
+        lane = lane_for(payload)
+        if payload and lane == "small" and (answered := await _answer_here(scoring, served, payload, options, format)):
+            return answered
+        in_child = partial(_answer_in_child, services.store, served, given, payload, format)
+        return await scoring.turns.run(lane, receive, in_child)
 
 
-def _answer(served: Served, payload: Payload, options: PredictOptions, limits: Limits, format: Format) -> Answered:
-    predictions = served.predictor(options).predict_table(served.model, read_table(payload, options, limits))
-    return Answered.of(predictions, served.version, format)
+async def _answer_here(
+    scoring: Scoring, served: Served, payload: Payload, options: PredictOptions, format: Format
+) -> Answered | None:
+    """None unless the work is sure to be small."""
+    is_arrow = is_arrow_table(payload)
+    # A kept column of Arrow may be nested, where its size is not checked. An interval reads a whole covariance.
+    if (is_arrow and options.keep) or (served.file.arrays and options.include) or may_expand(payload):
+        return None
+
+    def answer(limits: Limits) -> Answered:
+        predictions = served.predictor(options).predict_table(served.model, read_table(payload, options, limits))
+        return Answered.of(predictions, served.version, format)
+
+    # Arrow states its size before it is read, and a small one takes less time than a thread's turn.
+    if is_arrow and not options.include:
+        with suppress(TooLarge):
+            return answer(served.ready.small)
+    return await scoring.in_thread(served, options, answer)
+
+
+def _answer_in_child(
+    store: Store, served: Served, given: dict[str, Any], sent: Payload | None, format: Format, compute: Compute
+) -> Answered:
+    with store.scratch.workspace() as workspace:
+        request, table = open_table(store, given, sent, workspace)
+        options = {"request": request, "format": format}
+        task = Task.of(computations.predict, workspace, store.limits, options, table, {served.version: served.file})
+        outcome = compute(task)
+        tally, warnings = outcome.value
+        return Answered(served.version, Tally(*tally), outcome.body.detach(), warnings)
 
 
 @lru_cache(maxsize=64)

@@ -1,6 +1,7 @@
 """Taking in a request's body, within the limits, without holding up the event loop."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Iterable
 
 from starlette.datastructures import Headers
@@ -12,6 +13,49 @@ from oddsmith.errors import BadRequest, TooLarge, UnsupportedMedia
 from oddsmith.settings import Settings
 
 BATCH_BYTES = 1024**2
+
+
+class _Pace:
+    """Holds an upload to its least rate. Waiting uses up an allowance of time, and each byte earns some of it back."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._most = settings.max_silence_seconds
+        self._rate = settings.min_upload_rate
+        self._allowance = self._most
+
+    async def next_message(self, receive: Receive) -> Message:
+        started = time.monotonic()
+        try:
+            async with asyncio.timeout(self._allowance):
+                message = await receive()
+        except TimeoutError:
+            raise self._stalled() from None
+        earned = len(message.get("body", b"")) / self._rate
+        self._allowance = min(self._allowance - (time.monotonic() - started) + earned, self._most)
+        return message
+
+    def _stalled(self) -> BadRequest:
+        return BadRequest(
+            "upload_stalled",
+            f"The body stopped for {self._most:g} seconds, or fell that far behind {self._rate:,g} bytes a second. "
+            "Send it again.",
+        )
+
+
+async def receive_small(receive: Receive, settings: Settings) -> bytes:
+    """A body whose stated length is small."""
+    chunks = []
+    pace = None
+    while True:
+        message = None if pace else _arrived(receive)
+        if message is None:
+            pace = pace or _Pace(settings)
+            message = await pace.next_message(receive)
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        chunks.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(chunks)
 
 
 async def receive_into(
@@ -57,8 +101,9 @@ async def _batches(
     """Runs of chunks, each with whether it is the last."""
     batch: list[bytes] = []
     size = batched = 0
+    pace = _Pace(settings)
     while True:
-        message = received.pop(0) if received else await next_message(receive, settings.max_silence_seconds)
+        message = received.pop(0) if received else await pace.next_message(receive)
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         batch.append(message.get("body", b""))
@@ -73,14 +118,15 @@ async def _batches(
             batch, batched = [], size
 
 
-async def next_message(receive: Receive, seconds: float) -> Message:
+def _arrived(receive: Receive) -> Message | None:
+    """The next message if it is already here, which saves the timer that waiting for it needs."""
+    waiting = receive().__await__()
     try:
-        async with asyncio.timeout(seconds):
-            return await receive()
-    except TimeoutError:
-        raise BadRequest(
-            "upload_stalled", f"No more of the body came for {seconds:g} seconds. Send it again."
-        ) from None
+        next(waiting)
+    except StopIteration as done:
+        return done.value
+    waiting.close()
+    return None
 
 
 def _is_gzip(headers: Headers) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -19,19 +20,18 @@ from oddsmith.settings import Settings
 
 class Services:
     def __init__(self, settings: Settings, metrics_folder: Path | None = None) -> None:
-        """Workers of one server share a `metrics_folder`."""
+        """Several workers of one server share a `metrics_folder`."""
         self.settings = settings
-        self.store = Store(settings)
-        self.metrics = Metrics(metrics_folder or self.store.scratch.folder)
-        self.children = ChildPool()
-        self.turns = Turns(settings.max_running_requests, settings.max_waiting_requests)
+        self.children = ChildPool(settings.memory_bytes)
+        self.store = Store(settings, partial(self.children.compute, seconds=settings.max_request_seconds))
+        self.metrics = Metrics(lambda: self.store.checked_at, metrics_folder)
+        self.turns = Turns(self.children, settings)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Keep the background work going while the server serves, and close everything after."""
         with ExitStack() as stack:
             stack.enter_context(self.store)
-            stack.callback(self.metrics.close)
             stack.callback(asyncio.create_task(self.metrics.keep_flushing()).cancel)
             stack.enter_context(self.children).warm()
             stack.enter_context(every(FOLLOW_SECONDS, self.store.follow))

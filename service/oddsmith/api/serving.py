@@ -23,7 +23,7 @@ from oddsmith.storage.migrating import open_database
 
 # A thread that is parsing gives the event loop its turn this often. Python's default of 5 ms shows in latency.
 SWITCH_SECONDS = 0.001
-# Metrics are written through a memory map, and on a busy disk such a write can hold up the whole process.
+# Workers write their metrics ten times a second, which need not reach a disk.
 MEMORY_FOLDER = Path("/dev/shm")
 
 
@@ -32,7 +32,7 @@ def serve(settings: Settings) -> None:
     with closing(Scratch(MEMORY_FOLDER if os.access(MEMORY_FOLDER, os.W_OK) else settings.temp_dir)) as shared:
         shared.remove_abandoned()
         config = uvicorn.Config(
-            partial(_start_worker, settings, shared.folder),
+            partial(_start_worker, settings, shared.folder if settings.workers > 1 else None),
             factory=True,
             host=settings.host,
             port=settings.port,
@@ -59,7 +59,9 @@ def serve(settings: Settings) -> None:
 
 def _prepare_database(settings: Settings) -> None:
     """Migrate, and find what is wrong with the settings while that can still be said in one line."""
-    with closing(open_database(settings.database_url.get_secret_value())) as database:
+    with closing(
+        open_database(settings.database_url.get_secret_value(), settings.database_timeout_seconds)
+    ) as database:
         if not (is_loopback(settings.host) or settings.api_key or has_valid_key(database)):
             raise InvalidInput(
                 "key_needed_to_serve",
@@ -68,7 +70,7 @@ def _prepare_database(settings: Settings) -> None:
             )
 
 
-def _start_worker(settings: Settings, metrics_folder: Path) -> ASGIApp:
+def _start_worker(settings: Settings, metrics_folder: Path | None) -> ASGIApp:
     # What start-up makes lives for good. Collecting among it slows the start, and later pauses requests.
     gc.disable()
     from oddsmith.api.app import create_app  # slow, and of no use to the process that only supervises

@@ -9,10 +9,10 @@ from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
-from oddsmith.errors import BadRequest, InvalidInput, TooLarge, Unavailable
-from oddsmith.operations.uploads import IN_MEMORY_BYTES
+from oddsmith.errors import BadRequest, InvalidInput, TooLarge
+from oddsmith.limits import MAX_OPTION_BYTES
+from oddsmith.operations.scratch import IN_MEMORY_BYTES, Workspace
 
-MAX_OPTION_BYTES = 4 * 1024**2
 MAX_FORM_PARTS = 25_000
 HEAD_BYTES = 64 * 1024
 
@@ -24,45 +24,42 @@ class Sink(Protocol):
 
 
 class Spool:
-    """Holds bytes in memory, or at `path` once they are many."""
+    """Holds bytes in memory, or in a file of the workspace once they are many."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
         self.size = 0
         self.head = b""
-        self._path = path
         self._held = bytearray()
         self._file: BinaryIO | None = None
 
     @property
     def on_disk(self) -> bool:
-        return self._file is not None
+        return self.size > IN_MEMORY_BYTES
 
     @property
     def content(self) -> bytes | Path:
-        return self._path if self._file else bytes(self._held)
+        return Path(self._file.name) if self._file else bytes(self._held)
 
     def write(self, data: bytes | memoryview) -> None:
         self.size += len(data)
         if len(self.head) < HEAD_BYTES:
             self.head += data[: HEAD_BYTES - len(self.head)]
-        if self.size <= IN_MEMORY_BYTES:
+        if not self.on_disk:
             self._held += data
             return
-        try:
-            if self._file is None:
-                self._file = self._path.open("wb")
-                self._file.write(self._held)
-            self._file.write(data)
-        except OSError as error:
-            detail = f"The server cannot store the body: {error.strerror}. It needs more room in ODDSMITH_TEMP_DIR."
-            raise Unavailable("no_room", detail) from None
+        if self._file is None:
+            self._file = self.workspace.new_path().open("wb")
+            self._file.write(self._held)
+            self._held.clear()
+        self._file.write(data)
 
     def finish(self) -> None:
         if self._file:
             self._file.close()
 
     def discard(self) -> None:
-        self._path.unlink(missing_ok=True)
+        self.workspace.close()
         with suppress(OSError):  # what a full disk did not take
             self.finish()
 

@@ -1,31 +1,77 @@
-"""Bounds on how much heavy work one process takes on."""
+"""Bounds on how much heavy work one process takes on, and running that work for as long as it is wanted."""
 
-from asyncio import Semaphore
-from collections.abc import Iterator
-from contextlib import contextmanager
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from threading import Event
+from typing import Literal, TypeVar, get_args
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive
 
 from oddsmith.errors import Busy
+from oddsmith.operations.children import ChildPool
+from oddsmith.operations.tasks import Compute
+from oddsmith.settings import Settings
+
+Done = TypeVar("Done")
+Lane = Literal["large", "small", "intake"]
+"""Each has its own turns, so that neither a small table nor the storing of a job waits behind long fits."""
 
 
 class Turns:
-    def __init__(self, max_running: int, max_waiting: int) -> None:
-        self._free_places = max_running + max_waiting
-        self._large, self._small = Semaphore(max_running), Semaphore(max_running)
-        self.intake = Semaphore(max_running)
-        """For splitting or storing a body, which is brief, and comes before a job can be acknowledged."""
+    """A request joins the queue only once its body has arrived, so slow uploads keep nobody out."""
 
-    @contextmanager
-    def place(self) -> Iterator[None]:
-        """A place in the queue, taken before the body is read so that a refusal is quick."""
+    def __init__(self, children: ChildPool, settings: Settings) -> None:
+        self._children = children
+        self._seconds = settings.max_request_seconds
+        self._free_places = settings.max_running_requests + settings.max_waiting_requests
+        self._lanes = {lane: asyncio.Semaphore(settings.max_running_requests) for lane in get_args(Lane)}
+
+    def check_room(self) -> None:
+        """Call this before a large body is read too, so that a refusal is quick."""
         if not self._free_places:
             detail = "The server has all the work that it can take. Try again after the time in Retry-After."
             raise Busy("server_busy", detail)
+
+    @asynccontextmanager
+    async def turn(self, lane: Lane) -> AsyncIterator[None]:
+        self.check_room()
         self._free_places -= 1
         try:
-            yield
+            async with self._lanes[lane]:
+                yield
         finally:
             self._free_places += 1
 
-    def turn(self, *, small: bool) -> Semaphore:
-        """Small tables have a queue of their own, so that they do not wait behind long fits."""
-        return self._small if small else self._large
+    async def run(self, lane: Lane, receive: Receive, operation: Callable[[Compute], Done]) -> Done:
+        """Run `operation` in its turn, with a way to compute that stops at the time limit or when the client leaves."""
+        unwanted = Event()
+
+        def watch(_share: float) -> None:
+            if unwanted.is_set():
+                raise ClientDisconnect
+
+        async def in_turn() -> Done:
+            compute = partial(self._children.compute, seconds=self._seconds, watch=watch)
+            async with self.turn(lane):
+                return await run_in_threadpool(operation, compute)
+
+        running = asyncio.create_task(in_turn())
+        leaving = asyncio.create_task(_until_client_leaves(receive))
+        try:
+            await asyncio.wait([running, leaving], return_when=asyncio.FIRST_COMPLETED)
+            if not running.done():
+                raise ClientDisconnect
+            return running.result()
+        finally:
+            unwanted.set()
+            running.cancel()
+            leaving.cancel()
+
+
+async def _until_client_leaves(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass

@@ -6,16 +6,18 @@ from typing import Any
 
 import polars as pl
 
-from oddsmith.modeling.comparison import Comparison
+from oddsmith.modeling.comparison import Comparison, compare_nested
 from oddsmith.modeling.model import Model
 from oddsmith.modeling.prediction import predict
 from oddsmith.modeling.sampling import sample
-from oddsmith.modeling.sql import DialectName
+from oddsmith.modeling.sql import DialectName, select_statement
 from oddsmith.operations import aliases, datasets, evaluations, models
+from oddsmith.operations.documents import Text
 from oddsmith.operations.naming import Ref
 from oddsmith.operations.schemas import (
     Alias,
     AliasMove,
+    AnyReport,
     CompareRequest,
     Dataset,
     DatasetEntry,
@@ -33,6 +35,7 @@ from oddsmith.operations.tasks import compute
 from oddsmith.operations.work import Work, perform
 from oddsmith.progress import Progress
 from oddsmith.schemas import warn_caller
+from oddsmith.storage.documents import Document
 from oddsmith.tables import Format, Payload, read_table
 
 EVERY_ITEM = 10**9
@@ -59,8 +62,9 @@ class LocalStore:
         return StoredModel.model_validate_json(self._perform("import", model, options))
 
     def predict_as(self, format: Format, /, model: str, table: Payload | None, **options: Any) -> bytes:
-        version, fitted = self._store.cache.load(model)
-        with datasets.open_table(self._store, {**options, "model": model}, table) as (given, source):
+        version, fitted = self._load(model)
+        with self._store.scratch.workspace() as workspace:
+            given, source = datasets.open_table(self._store, {**options, "model": model}, table, workspace)
             request = PredictRequest.parse(given)
             predictions = predict(fitted, read_table(source, request, self._store.limits), request)
             warn_caller(predictions.warnings)
@@ -68,25 +72,26 @@ class LocalStore:
 
     def sample(self, model: str, **options: Any) -> pl.DataFrame:
         request = SampleRequest.parse({**options, "model": model})
-        return sample(self._store.cache.load(model)[1], request, self._store.limits)
+        return sample(self.export_model(model), request, self._store.limits)
 
     def compare(self, refs: Sequence[str]) -> Comparison:
-        return models.compare_models(self._store, CompareRequest.parse({"models": refs}).models)
+        versions = models.resolve_models(self._store, CompareRequest.parse({"models": refs}).models)
+        return compare_nested(dict(map(self._load, versions)))
 
     def list_models(self, name: str | None, limit: int | None) -> list[ModelEntry]:
         return models.list_models(self._store, name, limit or EVERY_ITEM).items
 
     def get_model(self, model: str) -> StoredModel:
-        return models.get_model(self._store, model)
+        return StoredModel.model_validate_json(self._read(models.get_model(self._store, model)))
 
     def delete_model(self, model: str) -> str:
         return models.delete_model(self._store, model)
 
     def export_model(self, model: str) -> Model:
-        return self._store.cache.load(model)[1]
+        return self._load(model)[1]
 
     def export_sql(self, model: str, dialect: DialectName, table: str) -> str:
-        return models.export_sql(self._store, model, dialect, table)[1]
+        return select_statement(self.export_model(model), dialect, table)
 
     def promote(self, model: str, alias: str, *, expect: int | None) -> Alias:
         name, version, _ = Ref.parse(*models.resolve_models(self._store, [model]))
@@ -103,7 +108,7 @@ class LocalStore:
         return evaluations.list_evaluations(self._store, model, limit or EVERY_ITEM).items
 
     def get_evaluation(self, id: str) -> StoredEvaluation | StoredCrossValidation:
-        return evaluations.get_evaluation(self._store, id)
+        return AnyReport.model_validate_json(self._read(evaluations.get_evaluation(self._store, id))).root
 
     def delete_evaluation(self, id: str) -> None:
         evaluations.delete_evaluation(self._store, id)
@@ -112,11 +117,18 @@ class LocalStore:
         return datasets.list_datasets(self._store, limit or EVERY_ITEM).items
 
     def get_dataset(self, id: str) -> Dataset:
-        return datasets.get_dataset(self._store, id)
+        return Dataset.model_validate_json(self._read(datasets.get_dataset(self._store, id)))
 
     def delete_dataset(self, id: str) -> None:
         datasets.delete_dataset(self._store, id)
 
-    def _perform(self, kind: Kind, table: Payload | None, options: dict[str, Any]) -> str:
+    def _perform(self, kind: Kind, table: Payload | None, options: dict[str, Any]) -> bytes:
         key = options.pop("idempotency_key", None)
-        return perform(self._store, Work(kind, options, table, key), self._compute).body
+        return self._read(perform(self._store, Work(kind, options, table, key), self._compute).body)
+
+    def _load(self, ref: str) -> tuple[str, Model]:
+        version, file = models.export_model(self._store, ref)
+        return version, Model.from_store(self._read(file))
+
+    def _read(self, document: Document) -> bytes:
+        return Text.of(document).read(self._store.database)

@@ -1,11 +1,12 @@
 """The commands that run and administer a server: serve, worker and keys."""
 
 from contextlib import closing
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 if TYPE_CHECKING:
+    from oddsmith.settings import Settings
     from oddsmith.storage.database import Database
 
 commands = typer.Typer()
@@ -20,19 +21,19 @@ def serve(
     workers: Annotated[int | None, typer.Option(help="Server processes. By default 1.")] = None,
 ) -> None:
     """Serve the HTTP API. Settings come from ODDSMITH_* variables and .env."""
+    settings = _settings_for_computing(host=host, port=port, workers=workers)
     from oddsmith.api import serving
-    from oddsmith.settings import Settings
 
-    serving.serve(Settings.load(host=host, port=port, workers=workers))
+    serving.serve(settings)
 
 
 @commands.command()
 def worker() -> None:
     """Run jobs from the database, without serving HTTP."""
+    settings = _settings_for_computing()
     from oddsmith.jobs.worker import work_until_stopped
-    from oddsmith.settings import Settings
 
-    work_until_stopped(Settings.load())
+    work_until_stopped(settings)
 
 
 @keys.command("create")
@@ -74,8 +75,19 @@ def revoke_key(id: Annotated[str, typer.Argument(help="As `oddsmith keys list` s
     typer.echo(f"Revoked the key {id}.")
 
 
+def _settings_for_computing(**overrides: Any) -> "Settings":
+    """Call this before importing the libraries that compute, which size their thread pools then."""
+    from oddsmith.machine import limit_threads
+    from oddsmith.settings import Settings
+
+    settings = Settings.load(**overrides)
+    limit_threads(settings.threads)
+    return settings
+
+
 def _database() -> "closing[Database]":
     from oddsmith.settings import Settings
     from oddsmith.storage.migrating import open_database
 
-    return closing(open_database(Settings.load().database_url.get_secret_value()))
+    settings = Settings.load()
+    return closing(open_database(settings.database_url.get_secret_value(), settings.database_timeout_seconds))

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterator
 from math import inf
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
-from pydantic import Field, RootModel
+from pydantic import RootModel
 
 from oddsmith.client.bodies import json_body, plain_options
 from oddsmith.client.connection import Connection, error_of
@@ -15,6 +15,7 @@ from oddsmith.operations.naming import Ref, check_name, is_id
 from oddsmith.operations.schemas import (
     Alias,
     AliasMove,
+    AnyReport,
     Dataset,
     DatasetEntry,
     EvaluationEntry,
@@ -41,8 +42,6 @@ Id = str | Record
 """An id, or the answer that has it."""
 StoredReport = StoredEvaluation | StoredCrossValidation
 Item = TypeVar("Item")
-
-_Report = RootModel[Annotated[StoredReport, Field(discriminator="kind")]]
 
 
 class Catalog:
@@ -106,7 +105,7 @@ class Catalog:
         return self._list(Page[EvaluationEntry], "/evaluations", limit, model=ref_of(model) if model else None)
 
     def get_evaluation(self, id: Id) -> StoredReport:
-        return self._server.ask(_Report, "GET", f"/evaluations/{_id_of(id)}").root
+        return self._server.ask(AnyReport, "GET", f"/evaluations/{_id_of(id)}").root
 
     def evaluation_report(self, id: Id) -> str:
         """The report's page, as self-contained HTML."""

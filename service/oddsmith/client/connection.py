@@ -2,6 +2,7 @@
 
 import random
 import re
+import ssl
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -44,8 +45,10 @@ class Connection:
         defaults: dict[str, Any] = {
             "timeout": httpx.Timeout(timeout, connect=min(timeout or CONNECT_SECONDS, CONNECT_SECONDS)),
             "trust_env": address.host not in LOOPBACK,  # a proxy's own localhost is never the one that is meant
-            "verify": address.scheme == "https",  # plain HTTP needs no certificates, and loading them is slow
         }
+        if "verify" not in http:
+            # Plain HTTP needs no certificates, and loading them is slow. SSL_CERT_FILE counts on localhost too.
+            defaults["verify"] = address.scheme == "https" and _trusted_authorities(http.get("trust_env", True))
         self._http = httpx.Client(**(defaults | dict(http)))
         # Parsing an address takes a tenth of a one-row prediction.
         self._locate = lru_cache(lambda path: httpx.URL(str(address).rstrip("/") + path))
@@ -108,8 +111,10 @@ class Connection:
             detail = f"{self.url} did not answer in time. Raise `timeout`, or submit long work as a job."
             return Unavailable("timed_out", detail)
         reason = re.sub(r"^\[Errno -?\d+\] ", "", str(fault)).rstrip(".") or type(fault).__name__
-        detail = f"No answer from {self.url}: {reason}. Check the address, and that `oddsmith serve` is running there."
-        return Unavailable("server_unreachable", detail)
+        advice = "Check the address, and that `oddsmith serve` is running there."
+        if "CERTIFICATE_VERIFY_FAILED" in reason:
+            advice = "If an authority of your own signed its certificate, name that one's PEM file in SSL_CERT_FILE."
+        return Unavailable("server_unreachable", f"No answer from {self.url}: {reason}. {advice}")
 
 
 def error_of(problem: Problem) -> OddsmithError:
@@ -122,6 +127,13 @@ def _address(url: str) -> httpx.URL:
         if address.scheme in ("http", "https") and address.host and (address.port or 0) < 2**16 and not address.query:
             return address
     raise InvalidInput("invalid_url", "The server's address is not valid. Give one such as http://localhost:8000.")
+
+
+def _trusted_authorities(trust_env: bool) -> ssl.SSLContext:
+    try:
+        return httpx.create_ssl_context(trust_env=trust_env)
+    except OSError:
+        raise InvalidInput("invalid_setting", "SSL_CERT_FILE must name a file of certificates in PEM.") from None
 
 
 def _authorization(key: str | None) -> dict[str, str]:

@@ -1,1 +1,1 @@
-"""Running durable jobs. Only `engine` imports DBOS."""
+"""Running durable jobs. The table of jobs is their only state, so a job needs nothing that other requests do not."""

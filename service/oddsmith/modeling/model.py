@@ -14,7 +14,7 @@ from oddsmith.modeling.baseline import Baseline
 from oddsmith.modeling.examples import Role
 from oddsmith.modeling.kinds import AnyScorer
 from oddsmith.modeling.kinds.base import Reported
-from oddsmith.modeling.stored import Array, Stored, require
+from oddsmith.modeling.stored import Array, SideArrays, Stored, require
 from oddsmith.modeling.summary import ModelSummary
 from oddsmith.schemas import describe_faults, label_text, omitted, warn_caller
 from oddsmith.tables import TableSource, read_table
@@ -94,10 +94,10 @@ class Model(Printable, Stored):
         return model
 
     @classmethod
-    def from_store(cls, text: str | bytes) -> Self:
+    def from_store(cls, text: str | bytes, arrays: SideArrays | None = None) -> Self:
         """A file that the service has accepted before."""
         try:
-            return cls.model_validate_json(text)
+            return cls.model_validate_json(text, context=arrays)
         except ValidationError as error:
             detail, places = describe_faults(error)
             raise InvalidInput("invalid_model", f"This is not a valid Oddsmith model file. {detail}", places) from None

@@ -1,26 +1,41 @@
 """Models in memory, so that a prediction needs no database."""
 
+import weakref
 from dataclasses import dataclass
 from itertools import count
 from threading import Lock
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from oddsmith.modeling.model import Model
+from oddsmith.operations.computations import prepare_for_serving
+from oddsmith.operations.documents import load_model_file
 from oddsmith.operations.naming import Ref
-from oddsmith.operations.resolving import resolve, resolve_all
+from oddsmith.operations.resolving import Identity, identify, identify_all
+from oddsmith.operations.scratch import Scratch
+from oddsmith.operations.tasks import Compute, ModelFile, Task
+from oddsmith.settings import Settings
 from oddsmith.storage import registry
 from oddsmith.storage.database import Database
+from oddsmith.tables.formats.payload import size_of
 
-Resolved = tuple[str, Model]
-"""A model and its version, such as `risk:3`."""
+
+class Cached(NamedTuple):
+    version: str
+    """Such as `risk:3`."""
+    model: Model
+    """For scoring. A large model's summary lacks its bulkiest parts."""
+    file: ModelFile
+    """The same for a child process. It lasts as long as `model` does."""
 
 
 @dataclass(slots=True)
 class _Entry:
-    resolved: Resolved
+    id: str
+    cached: Cached
     size: int
-    last_use: int
+    last_use: int = 0
 
 
 class ModelCache:
@@ -29,60 +44,97 @@ class ModelCache:
     Readers take no lock: writers replace the dictionary of references rather than change it.
     """
 
-    def __init__(self, database: Database, max_models: int, max_bytes: int) -> None:
+    def __init__(self, database: Database, scratch: Scratch, compute: Compute, settings: Settings) -> None:
         self._database = database
-        self._max_models = max_models
-        self._max_bytes = max_bytes
+        self._scratch = scratch
+        self._compute = compute
+        self._settings = settings
         self._entries: dict[str, _Entry] = {}
         self._uses = count()
         self._refreshes = 0
         self._changing = Lock()
-        self._loading = Lock()
+        self._loading_small = Lock()
+        self._loading_large = Lock()
 
-    def lookup(self, ref: str) -> Resolved | None:
+    def lookup(self, ref: str) -> Cached | None:
         """The model, if it is in memory. Never blocks."""
         entry = self._entries.get(ref)
         if entry is None:
             return None
         entry.last_use = next(self._uses)
-        return entry.resolved
+        return entry.cached
 
-    def load(self, ref: str) -> Resolved:
+    def load(self, ref: str) -> Cached:
         """The model, from the database if need be."""
         if cached := self.lookup(ref):
             return cached
         refreshes = self._refreshes
         with self._database.read() as connection:
-            version = resolve(connection, ref)
-            # Requests that miss together wait for one of them to parse the model.
-            with self._loading:
-                entry = self._entries.get(str(version))
-                if entry is None:
-                    document = registry.read(connection, *version, "document")
-                    entry = _Entry((str(version), Model.from_store(document)), len(document), 0)
-                entry.last_use = next(self._uses)
-                with self._changing:
-                    self._entries = self._within_bounds(self._entries | {ref: entry, str(version): entry})
-        if refreshes != self._refreshes:
-            # What was just added may have been read before that refresh, and no later one need come to correct it.
-            with self._database.read() as connection:
-                self.refresh(connection)
-        return entry.resolved
+            identity = identify(connection, ref)
+            document = None if self._find(identity) else registry.read(connection, *identity.version, "document")
+        # Requests that miss together wait for one of them to load the model, but small models never for a large one.
+        with self._loading_large if document and document.overflow else self._loading_small:
+            entry = self._find(identity) or self._read(ref)
+            entry.last_use = next(self._uses)
+            with self._changing:
+                self._entries = self._within_bounds(self._entries | {ref: entry, entry.cached.version: entry})
+                is_doubtful = refreshes != self._refreshes
+        if is_doubtful:
+            self._check_again(ref, entry)
+        return entry.cached
 
     def refresh(self, connection: Connection) -> None:
-        """Forget each reference that no longer leads to the same version."""
+        """Forget each reference that no longer leads to the same model."""
         with self._changing:
             self._refreshes += 1
             refs = {text: Ref.parse(text) for text in self._entries}
-            versions = resolve_all(connection, refs.values())
-            targets = {text: self._entries.get(str(versions[ref])) for text, ref in refs.items() if ref in versions}
+            identities = identify_all(connection, refs.values())
+            targets = {text: self._find(identities[ref]) for text, ref in refs.items() if ref in identities}
             self._entries = {text: entry for text, entry in targets.items() if entry}
 
+    def _check_again(self, ref: str, entry: _Entry) -> None:
+        """What was just added may have been read before the last refresh, and no later one need come to correct it."""
+        try:
+            with self._database.read() as connection:
+                self.refresh(connection)
+        except BaseException:
+            with self._changing:
+                doubtful = (ref, entry.cached.version)
+                self._entries = {text: each for text, each in self._entries.items() if text not in doubtful}
+            raise
+
+    def _find(self, identity: Identity) -> _Entry | None:
+        entry = self._entries.get(str(identity.version))
+        return entry if entry and entry.id == identity.id else None
+
+    def _read(self, ref: str) -> _Entry:
+        with self._scratch.workspace() as workspace:
+            with self._database.read() as connection:
+                version, id = identify(connection, ref)
+                stored = load_model_file(connection, registry.read(connection, *version, "document"), workspace)
+            file = ModelFile(stored)
+            cached = self._prepare(str(version), file) if stored.path else Cached(str(version), file.load(), file)
+            return _Entry(id, cached, size_of(stored.content))
+
+    def _prepare(self, version: str, stored: ModelFile) -> Cached:
+        """Parsing a large model file would stall the server, so a child takes its arrays out into a file."""
+        workspace = self._scratch.workspace()
+        try:
+            task = Task.of(prepare_for_serving, workspace, self._settings.limits, models={version: stored})
+            outcome = self._compute(task)
+            file = ModelFile(outcome.body, outcome.value)
+            model = file.load()
+        except BaseException:
+            workspace.close()
+            raise
+        weakref.finalize(model, workspace.close)
+        return Cached(version, model, file)
+
     def _within_bounds(self, entries: dict[str, _Entry]) -> dict[str, _Entry]:
-        models = {entry.resolved[0]: entry for entry in entries.values()}
+        models = {entry.id: entry for entry in entries.values()}
         size = sum(entry.size for entry in models.values())
         for oldest in sorted(models.values(), key=lambda entry: entry.last_use)[:-1]:
-            if len(models) <= self._max_models and size <= self._max_bytes:
+            if len(models) <= self._settings.cache_models and size <= self._settings.cache_bytes:
                 break
-            size -= models.pop(oldest.resolved[0]).size
-        return {ref: entry for ref, entry in entries.items() if entry.resolved[0] in models}
+            size -= models.pop(oldest.id).size
+        return {ref: entry for ref, entry in entries.items() if entry.id in models}

@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Lock, Thread
@@ -12,8 +13,9 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from oddsmith.errors import OddsmithError, Place, TooLarge
+from oddsmith.errors import Place
 from oddsmith.logs import describe_failure
+from oddsmith.operations.failures import known_error
 from oddsmith.operations.tasks import Outcome, Task, compute
 
 NICENESS = 10
@@ -42,13 +44,6 @@ class Crashed(msgspec.Struct, tag=True):
 Message = Progressed | Done | Refused | Crashed
 
 
-def out_of_memory() -> TooLarge:
-    detail = (
-        "The process doing the work was killed, most likely for lack of memory. Send fewer rows, columns or levels."
-    )
-    return TooLarge("out_of_memory", detail)
-
-
 class _Outbox:
     def __init__(self, pipe: BinaryIO) -> None:
         self._pipe = pipe
@@ -69,10 +64,9 @@ class _Outbox:
 def _answer(task: Task, outbox: _Outbox) -> Message:
     try:
         return Done(compute(task, outbox.progress))
-    except (OddsmithError, MemoryError) as error:
-        refusal = error if isinstance(error, OddsmithError) else out_of_memory()
-        return Refused(refusal.status, refusal.code, refusal.detail, refusal.places)
     except BaseException as error:  # a panic in Polars is not an Exception
+        if refusal := known_error(error):
+            return Refused(refusal.status, refusal.code, refusal.detail, refusal.places)
         return Crashed(describe_failure(error))
 
 
@@ -95,6 +89,7 @@ def _give_way() -> None:
 
 def main() -> None:
     _give_way()
+    import_module("oddsmith.operations.computations")  # now, and not while the first request waits
     outbox = _Outbox(os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that a library's print cannot garble a message
     tasks: SimpleQueue[bytes] = SimpleQueue()

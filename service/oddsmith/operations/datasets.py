@@ -1,35 +1,40 @@
 """Tables that are stored once and used by later requests."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from sqlalchemy import Connection
 
 from oddsmith.errors import Conflict, InvalidInput, NotFound
-from oddsmith.operations.documents import with_fields
+from oddsmith.operations.documents import json_with, save_document, with_fields
 from oddsmith.operations.naming import is_id, new_id
 from oddsmith.operations.paging import DEFAULT_LIMIT, page_of, window
-from oddsmith.operations.schemas import Dataset, DatasetEntry, Page
+from oddsmith.operations.schemas import DatasetEntry, Page
+from oddsmith.operations.scratch import Workspace
 from oddsmith.operations.store import Store
 from oddsmith.operations.tasks import Result
 from oddsmith.operations.uploads import load_table, save_table
-from oddsmith.storage import datasets, jobs, uploads
+from oddsmith.storage import datasets, documents, jobs, uploads
 from oddsmith.storage.database import lock
+from oddsmith.storage.documents import Document
 from oddsmith.storage.schema import now
 from oddsmith.tables import Payload, ReadOptions
 from oddsmith.tables.formats.payload import size_of
 
 
-def add_dataset(connection: Connection, options: Mapping[str, Any], table: Payload, profile: Result) -> tuple[str, str]:
+def add_dataset(
+    connection: Connection, options: Mapping[str, Any], table: Payload, profile: Result
+) -> tuple[str, Document]:
     """Store the table as it was sent, with the options that read it, and give its id and its answer."""
     id, created_at = new_id(), now()
     fields = {"name": options.get("name"), "bytes": size_of(table.content)}
     reading = {name: value for name, value in options.items() if name in ReadOptions.model_fields}
-    answer = with_fields(profile.answer, id=id, created_at=created_at, **fields)
+    answer = with_fields(
+        save_document(connection, id, "answer", profile.answer), id=id, created_at=created_at, **fields
+    )
     save_table(connection, id, table)
-    datasets.add(connection, id, created_at, with_fields(profile.headline, **fields), json.dumps(reading), answer)
+    datasets.add(connection, id, created_at, json_with(profile.headline, **fields), json.dumps(reading), answer.text)
     return id, answer
 
 
@@ -44,22 +49,19 @@ def check_one_source(options: Mapping[str, Any], table: Payload | None) -> None:
         )
 
 
-@contextmanager
 def open_table(
-    store: Store, options: Mapping[str, Any], table: Payload | None
-) -> Iterator[tuple[dict[str, Any], Payload]]:
+    store: Store, options: Mapping[str, Any], table: Payload | None, workspace: Workspace
+) -> tuple[dict[str, Any], Payload]:
     """A request's table, whether sent or stored, and its options, to which a stored table adds how it is read."""
     check_one_source(options, table)
     if table is not None:
-        yield dict(options), table
-        return
+        return dict(options), table
     id = str(options["dataset"])
-    with store.scratch.file() as path:
-        with store.database.read() as connection:
-            reading = json.loads(_read(connection, id, "options"))
-            stored = load_table(connection, id, path)
-        assert stored is not None  # it was written in the dataset's transaction
-        yield _with_reading(options, reading), stored
+    with store.database.read() as connection:
+        reading = json.loads(_read(connection, id, "options"))
+        stored = load_table(connection, id, workspace)
+    assert stored is not None  # it was written in the dataset's transaction
+    return _with_reading(options, reading), stored
 
 
 def _with_reading(options: Mapping[str, Any], reading: dict[str, Any]) -> dict[str, Any]:
@@ -83,9 +85,9 @@ def list_datasets(store: Store, limit: int = DEFAULT_LIMIT, cursor: str | None =
     return page_of(found, lambda row: DatasetEntry(id=row.id, created_at=row.created_at, **json.loads(row.headline)))
 
 
-def get_dataset(store: Store, id: str) -> Dataset:
+def get_dataset(store: Store, id: str) -> Document:
     with store.database.read() as connection:
-        return Dataset.model_validate_json(_read(connection, id, "answer"))
+        return documents.find(connection, id, "answer", _read(connection, id, "answer"))
 
 
 def delete_dataset(store: Store, id: str) -> None:

@@ -6,23 +6,24 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from oddsmith.errors import NotFound
-from oddsmith.operations.documents import with_fields
+from oddsmith.operations.documents import json_with, save_document, with_fields
 from oddsmith.operations.naming import Ref, is_id, new_id
 from oddsmith.operations.paging import DEFAULT_LIMIT, page_of, window
 from oddsmith.operations.resolving import resolve
-from oddsmith.operations.schemas import EvaluationEntry, Page, StoredCrossValidation, StoredEvaluation
+from oddsmith.operations.schemas import EvaluationEntry, Page
 from oddsmith.operations.store import Store
 from oddsmith.operations.tasks import Result
-from oddsmith.storage import reports
-from oddsmith.storage.paging import Row
+from oddsmith.storage import documents, reports
+from oddsmith.storage.documents import Document
 from oddsmith.storage.schema import now
 
 
-def add_evaluation(connection: Connection, kind: str, report: Result, versions: Sequence[str]) -> tuple[str, str]:
+def add_evaluation(connection: Connection, kind: str, report: Result, versions: Sequence[str]) -> tuple[str, Document]:
     """Store a report about `versions`, and give its id and its answer."""
     id, created_at = new_id(), now()
-    answer = with_fields(report.answer, id=id, kind=kind, created_at=created_at, model=next(iter(versions), None))
-    reports.add(connection, id, kind, created_at, with_fields(report.headline, models=versions), answer)
+    answer = save_document(connection, id, "answer", report.answer)
+    answer = with_fields(answer, id=id, kind=kind, created_at=created_at, model=next(iter(versions), None))
+    reports.add(connection, id, kind, created_at, json_with(report.headline, models=versions), answer.text)
     reports.link(connection, id, ((name, int(version)) for name, version in (text.split(":") for text in versions)))
     return id, answer
 
@@ -42,27 +43,18 @@ def list_evaluations(
     )
 
 
-def get_evaluation(store: Store, id: str) -> StoredEvaluation | StoredCrossValidation:
-    row = _find(store, id)
-    return (StoredCrossValidation if row.kind == "cv" else StoredEvaluation).model_validate_json(row.answer)
-
-
-def get_evaluation_json(store: Store, id: str) -> str:
-    return _find(store, id).answer
+def get_evaluation(store: Store, id: str) -> Document:
+    with store.database.read() as connection:
+        answer = reports.read(connection, id) if is_id(id) else None
+        if answer is None:
+            raise _not_found()
+        return documents.find(connection, id, "answer", answer)
 
 
 def delete_evaluation(store: Store, id: str) -> None:
     with store.database.write() as connection:
         if not (is_id(id) and reports.remove(connection, id)):
             raise _not_found()
-
-
-def _find(store: Store, id: str) -> Row:
-    with store.database.read() as connection:
-        row = reports.find(connection, id) if is_id(id) else None
-    if row is None:
-        raise _not_found()
-    return row
 
 
 def _not_found() -> NotFound:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, Self
 from sqlalchemy import Connection
 
 from oddsmith.errors import InvalidInput
-from oddsmith.storage import replies
+from oddsmith.storage import documents, replies
 from oddsmith.storage.database import lock
+from oddsmith.storage.documents import Document
 from oddsmith.tables import Payload
 from oddsmith.tables.formats.payload import opened
 
@@ -19,7 +20,7 @@ class Reply(NamedTuple):
 
     status: int
     location: str
-    body: str
+    body: Document
     replayed: bool = False
 
 
@@ -47,7 +48,7 @@ def first_reply(connection: Connection, ticket: Ticket) -> Reply | None:
     if row.fingerprint != ticket.fingerprint:
         detail = "This Idempotency-Key was used for a request with other options or another table. Use a new key."
         raise InvalidInput("idempotency_key_reused", detail)
-    return Reply(row.status, row.location, row.body, replayed=True)
+    return Reply(row.status, row.location, documents.find(connection, row.key, "body", row.body), replayed=True)
 
 
 def once(connection: Connection, ticket: Ticket | None, write: Callable[[], Reply]) -> Reply:

@@ -81,7 +81,8 @@ class KeyRing:
         rows = keys.read(connection)
         valid = {row.digest: _caller(row.id, Scope(row.scope)) for row in rows if row.revoked_at is None}
         self._callers = valid | self._from_environment
-        self.in_use = bool(rows or self._from_environment)
+        # Restoring a backup from before the first key must not open a running server.
+        self.in_use = self.in_use or bool(rows)
 
 
 def _caller(key_id: str, scope: Scope) -> Caller:

@@ -2,33 +2,39 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from pathlib import Path
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, BinaryIO
 
 from sqlalchemy import Connection
 
 from oddsmith.errors import Conflict, InvalidInput
-from oddsmith.modeling.comparison import Comparison, compare_nested
-from oddsmith.modeling.sql import DialectName, select_statement
-from oddsmith.operations.documents import with_fields
-from oddsmith.operations.naming import Version, check_name, new_name
+from oddsmith.operations.documents import load_model_file, save_document, with_fields
+from oddsmith.operations.naming import Version, check_name, new_id, new_name
 from oddsmith.operations.paging import DEFAULT_LIMIT, page_of, window
 from oddsmith.operations.resolving import resolve
-from oddsmith.operations.schemas import ModelEntry, Page, SampleRequest, StoredModel
+from oddsmith.operations.schemas import ModelEntry, Page
+from oddsmith.operations.scratch import Workspace
 from oddsmith.operations.store import Store
-from oddsmith.operations.tasks import Compute, Result, Task
-from oddsmith.storage import aliases, registry
+from oddsmith.operations.tasks import Compute, Function, ModelFile, Result, Task
+from oddsmith.storage import aliases, changes, registry
+from oddsmith.storage.documents import Document
 from oddsmith.storage.paging import Row
 from oddsmith.storage.schema import now
-from oddsmith.tables import Payload
 
 
-def add_model(connection: Connection, name: str | None, model: Result) -> tuple[Version, str]:
-    """Store the next version of `name` inside `Store.change`, and give it with its answer."""
+def add_model(connection: Connection, name: str | None, model: Result) -> tuple[Version, Document]:
+    """Store the next version of `name`, and give it with its answer."""
+    assert model.document is not None
+    id = new_id()
+    file = save_document(connection, id, "document", model.document)
+    answer = save_document(connection, id, "answer", model.answer)
+    # Other changes wait from here on, so the bulk is written first.
+    changes.announce(connection)
     name = name or new_name()
-    version, created_at = Version(name, registry.next_version(connection, name)), now()
-    answer = with_fields(model.answer, model=str(version), **version._asdict(), created_at=created_at, aliases=[])
-    registry.add(connection, *version, created_at, model.headline, answer, model.document)
+    version = Version(name, registry.next_version(connection, name))
+    created_at = now()
+    answer = with_fields(answer, model=str(version), **version._asdict(), created_at=created_at, aliases=[])
+    registry.add(connection, id, *version, created_at, headline=model.headline, answer=answer.text, document=file.text)
     return version, answer
 
 
@@ -47,11 +53,7 @@ def list_models(
     return page_of(found, describe)
 
 
-def get_model(store: Store, ref: str) -> StoredModel:
-    return StoredModel.model_validate_json(get_model_json(store, ref))
-
-
-def get_model_json(store: Store, ref: str) -> str:
+def get_model(store: Store, ref: str) -> Document:
     with store.database.read() as connection:
         version = resolve(connection, ref)
         answer = registry.read(connection, *version, "answer")
@@ -59,21 +61,17 @@ def get_model_json(store: Store, ref: str) -> str:
     return with_fields(answer, model=str(version), aliases=named)
 
 
-def export_model(store: Store, ref: str) -> tuple[str, str]:
+def export_model(store: Store, ref: str) -> tuple[str, Document]:
     """The resolved version, and the portable model file."""
     with store.database.read() as connection:
         version = resolve(connection, ref)
         return str(version), registry.read(connection, *version, "document")
 
 
-def export_sql(store: Store, ref: str, dialect: DialectName, table: str) -> tuple[str, str]:
-    """The resolved version, and the SELECT that scores `table` with it."""
-    version, model = store.cache.load(resolve_models(store, [ref])[0])
-    return version, select_statement(model, dialect, table)
-
-
-def resolve_models(store: Store, refs: Iterable[str]) -> list[str]:
+def resolve_models(store: Store, refs: Collection[str]) -> list[str]:
     """The versions that `refs` name at this moment, which must differ."""
+    if not refs:
+        return []
     with store.database.read() as connection:
         versions = [str(resolve(connection, ref)) for ref in refs]
     if repeated := next((version for version in versions if versions.count(version) > 1), None):
@@ -81,14 +79,26 @@ def resolve_models(store: Store, refs: Iterable[str]) -> list[str]:
     return versions
 
 
-def compare_models(store: Store, refs: Iterable[str]) -> Comparison:
-    return compare_nested(dict(store.cache.load(version) for version in resolve_models(store, refs)))
+def model_files(store: Store, refs: Iterable[str], workspace: Workspace) -> dict[str, ModelFile]:
+    """The models as a task takes them, by version."""
+    files = {}
+    for ref in refs:
+        with store.database.read() as connection:
+            version = resolve(connection, ref)
+            document = registry.read(connection, *version, "document")
+            files[str(version)] = ModelFile(load_model_file(connection, document, workspace))
+    return files
 
 
-def write_sample(store: Store, request: SampleRequest, path: Path, compute: Compute) -> None:
-    """Write /sample's answer to `path`, since a short request can ask for gigabytes."""
-    model = dict([export_model(store, request.model)])
-    compute(Task.of("sample", Payload(path), store.limits, request.model_dump(), model))
+def compute_from_models(
+    store: Store, function: Function, refs: Collection[str], options: Mapping[str, Any], compute: Compute
+) -> tuple[list[str], bytes | BinaryIO]:
+    """The resolved versions, and what `function` makes of them: a sample, a comparison or a query."""
+    versions = resolve_models(store, refs)
+    with store.scratch.workspace() as workspace:
+        files = model_files(store, versions, workspace)
+        outcome = compute(Task.of(function, workspace, store.limits, options, models=files))
+        return versions, outcome.body.detach()
 
 
 def delete_model(store: Store, ref: str) -> str:

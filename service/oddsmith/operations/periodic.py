@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from oddsmith.errors import Unavailable
+from oddsmith.errors import OddsmithError
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def _repeat(seconds: float, chore: Callable[[], None], stop: Event) -> None:
             chore()
         except Exception as error:
             if not failing:
-                known = isinstance(error, Unavailable)
+                known = isinstance(error, OddsmithError)
                 log.warning(str(error) if known else "A chore failed", exc_info=not known, extra=details)
             failing = True
         else:

@@ -1,6 +1,7 @@
 """From references to stored versions."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -9,24 +10,34 @@ from oddsmith.operations.naming import Ref, Version
 from oddsmith.storage import aliases, registry
 
 
+class Identity(NamedTuple):
+    version: Version
+    id: str
+    """Never reused, as a version is after a restore."""
+
+
 def resolve(connection: Connection, text: str) -> Version:
+    return identify(connection, text).version
+
+
+def identify(connection: Connection, text: str) -> Identity:
     ref = Ref.parse(text)
-    found = resolve_all(connection, [ref])
+    found = identify_all(connection, [ref])
     if ref not in found:
         raise NotFound("model_not_found", _explain_absence(connection, ref))
     return found[ref]
 
 
-def resolve_all(connection: Connection, refs: Collection[Ref]) -> dict[Ref, Version]:
+def identify_all(connection: Connection, refs: Collection[Ref]) -> dict[Ref, Identity]:
     """Each of `refs` that names a stored version, in three queries at most."""
-    found: dict[Ref, int] = {}
-    if exact := [(ref.name, ref.version) for ref in refs if ref.version is not None]:
-        found |= {Ref(name, version): version for name, version in registry.existing(connection, exact)}
+    numbers = {ref: ref.version for ref in refs if ref.version is not None}
     if aliased := {ref.name for ref in refs if ref.alias}:
-        found |= {Ref(row.name, alias=row.alias): row.version for row in aliases.of_names(connection, aliased)}
+        numbers |= {Ref(row.name, alias=row.alias): row.version for row in aliases.of_names(connection, aliased)}
     if bare := {ref.name for ref in refs if ref == Ref(ref.name)}:
-        found |= {Ref(name): version for name, version in registry.newest(connection, bare).items()}
-    return {ref: Version(ref.name, found[ref]) for ref in refs if ref in found}
+        numbers |= {Ref(name): version for name, version in registry.newest(connection, bare).items()}
+    versions = {ref: Version(ref.name, numbers[ref]) for ref in refs if ref in numbers}
+    ids = registry.ids_of(connection, set(versions.values()))
+    return {ref: Identity(version, ids[version]) for ref, version in versions.items() if version in ids}
 
 
 def _explain_absence(connection: Connection, ref: Ref) -> str:

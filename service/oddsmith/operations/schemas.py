@@ -4,7 +4,7 @@ from datetime import datetime
 from http import HTTPStatus
 from typing import Annotated, Generic, Literal, TypeVar
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field, RootModel
 
 from oddsmith.errors import InvalidInput, OddsmithError, Place
 from oddsmith.modeling.evaluation import EvaluateOptions, Evaluation
@@ -154,6 +154,10 @@ class StoredEvaluation(Evaluation, ReportIdentity):
 
 class StoredCrossValidation(CrossValidation, ReportIdentity):
     kind: Literal["cv"]
+
+
+class AnyReport(RootModel[Annotated[StoredEvaluation | StoredCrossValidation, Field(discriminator="kind")]]):
+    model_config = ConfigDict(defer_build=True)
 
 
 class EvaluationEntry(Record):

@@ -1,5 +1,7 @@
 """What the operations work on: a migrated database, and this process's copies of its models and keys."""
 
+import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -9,6 +11,7 @@ from typing import Self
 from sqlalchemy import Connection
 
 from oddsmith.errors import Unavailable
+from oddsmith.operations import tasks
 from oddsmith.operations.cache import ModelCache
 from oddsmith.operations.keys import KeyRing
 from oddsmith.operations.scratch import Scratch
@@ -20,18 +23,23 @@ from oddsmith.storage.schema import now
 FOLLOW_SECONDS = 0.2
 TIDY_SECONDS = 300
 
+log = logging.getLogger(__name__)
+
 
 class Store:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, compute: tasks.Compute = tasks.compute) -> None:
+        """`compute` prepares large models for the cache."""
         self.settings = settings
         self.limits = settings.limits
-        self.database = open_database(settings.database_url.get_secret_value())
-        self.cache = ModelCache(self.database, settings.cache_models, settings.cache_bytes)
+        self.database = open_database(settings.database_url.get_secret_value(), settings.database_timeout_seconds)
+        self.scratch = Scratch(settings.temp_dir)
+        self.cache = ModelCache(self.database, self.scratch, compute, settings)
         self.keys = KeyRing(settings.api_key)
-        self._changes_seen = -1
+        self.checked_at = 0.0
+        """When the models and keys in memory were last known to be the database's, by `time.monotonic`."""
+        self._seen: changes.Change | None = None
         self._following = Lock()
         self.follow()
-        self.scratch = Scratch(settings.temp_dir)
 
     def __enter__(self) -> Self:
         return self
@@ -46,23 +54,29 @@ class Store:
         with self.database.write() as connection:
             changes.announce(connection)
             yield connection
-        with suppress(Unavailable):  # the change is stored, so its caller must hear of success
-            self.follow()
+        self.follow_if_possible()
 
     def follow(self) -> None:
         """Catch up with what any process has changed. With no change, this is one small query."""
-        with self.database.read() as connection:
-            latest = changes.count(connection)
-            with self._following:
-                if latest > self._changes_seen:
-                    self.keys.refresh(connection)
-                    self.cache.refresh(connection)
-                    self._changes_seen = latest
+        started = time.monotonic()
+        with self.database.read(urgent=True) as connection:
+            latest = changes.latest(connection)
+        if latest != self._seen:
+            self._refresh()
+        self.checked_at = max(self.checked_at, started)
+
+    def follow_if_possible(self) -> None:
+        with suppress(Unavailable):
+            self.follow()
 
     def check_ready(self) -> None:
-        with self.database.read() as connection:
+        with self.database.read(urgent=True) as connection:
             if current_revision(connection) != HEAD:
                 raise Unavailable("schema_mismatch", "The database's schema is not the one that this server needs.")
+        age = time.monotonic() - self.checked_at
+        if age > self.settings.max_stale_seconds:
+            detail = f"This server last checked its models and keys against the database {age:.0f} seconds ago."
+            raise Unavailable("replica_stale", f"{detail} Its log says why.")
 
     def tidy(self) -> None:
         """Delete what has expired or been abandoned."""
@@ -70,3 +84,15 @@ class Store:
         with self.database.write() as connection:
             replies.remove_before(connection, now() - timedelta(hours=self.settings.keep_idempotency_hours))
             jobs.remove_ended_before(connection, now() - timedelta(hours=self.settings.keep_jobs_hours))
+
+    def _refresh(self) -> None:
+        # The snapshot is taken under the lock, so that an older one can never follow a newer.
+        with self._following, self.database.read(urgent=True) as connection:
+            latest = changes.latest(connection)
+            if latest == self._seen:
+                return
+            self.keys.refresh(connection)
+            self.cache.refresh(connection)
+            if self._seen and latest.counter <= self._seen.counter:
+                log.warning("The database's history has changed, as after a restore or a failover")
+            self._seen = latest

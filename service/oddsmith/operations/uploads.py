@@ -1,15 +1,11 @@
 """Moving a table's bytes into the database and out again, without holding them in memory."""
 
-from pathlib import Path
-
 from sqlalchemy import Connection
 
+from oddsmith.operations.scratch import IN_MEMORY_BYTES, Workspace
 from oddsmith.storage import uploads
 from oddsmith.tables import Payload
 from oddsmith.tables.formats.payload import opened, size_of
-
-IN_MEMORY_BYTES = 1024**2
-"""The size past which a table is kept in a file."""
 
 
 def save_table(connection: Connection, id: str, table: Payload) -> None:
@@ -17,14 +13,11 @@ def save_table(connection: Connection, id: str, table: Payload) -> None:
         uploads.add(connection, id, source, size_of(table.content), table.format, table.charset)
 
 
-def load_table(connection: Connection, id: str, path: Path) -> Payload | None:
-    """The table saved under `id`, if there is one; written to `path` if it is large."""
+def load_table(connection: Connection, id: str, workspace: Workspace) -> Payload | None:
+    """The table saved under `id`, if there is one; written to a file if it is large."""
     upload = uploads.find(connection, id)
     if upload is None:
         return None
     chunks = uploads.read(connection, id)
-    if upload.size <= IN_MEMORY_BYTES:
-        return Payload(b"".join(chunks), upload.format, upload.charset)
-    with path.open("wb") as file:
-        file.writelines(chunks)
-    return Payload(path, upload.format, upload.charset)
+    content = b"".join(chunks) if upload.size <= IN_MEMORY_BYTES else workspace.write(chunks)
+    return Payload(content, upload.format, upload.charset)

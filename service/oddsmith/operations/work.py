@@ -1,18 +1,20 @@
 """The one path of all heavy requests: check the options, compute wherever the caller likes, and store the outcome."""
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from sqlalchemy import Connection
 
+from oddsmith.operations.computations import FUNCTIONS
 from oddsmith.operations.datasets import add_dataset, check_one_source, open_table
 from oddsmith.operations.evaluations import add_evaluation
 from oddsmith.operations.idempotency import Reply, Ticket, first_reply, once
-from oddsmith.operations.models import add_model, export_model, resolve_models
+from oddsmith.operations.models import add_model, model_files, resolve_models
 from oddsmith.operations.schemas import REQUESTS, Kind
+from oddsmith.operations.scratch import Workspace
 from oddsmith.operations.store import Store
 from oddsmith.operations.tasks import Compute, Outcome, Task, compute
 from oddsmith.tables import Payload
@@ -48,9 +50,10 @@ def perform(store: Store, work: Work, compute: Compute = compute) -> Reply:
     if earlier := replay(store, work):
         return earlier
     pinned = pin_models(store, work)
-    outcome = compute_work(store, pinned, compute)
-    with transaction_for(store, outcome) as connection:
-        return once(connection, work.ticket, lambda: save(connection, pinned, outcome))
+    with store.scratch.workspace() as workspace:
+        outcome = compute_work(store, pinned, compute, workspace)
+        with saving(store, outcome) as connection:
+            return once(connection, work.ticket, lambda: save(connection, pinned, outcome))
 
 
 def replay(store: Store, work: Work) -> Reply | None:
@@ -67,14 +70,20 @@ def pin_models(store: Store, work: Work) -> Work:
     return replace(work, options={**work.options, "model": versions}) if versions else work
 
 
-def compute_work(store: Store, work: Work, compute: Compute) -> Outcome:
-    models = dict(export_model(store, version) for version in work.refs)
-    with open_table(store, work.options, work.table) as (options, table):
-        return compute(Task.of(work.kind, table, store.limits, options, models))
+def compute_work(store: Store, work: Work, compute: Compute, workspace: Workspace) -> Outcome:
+    """The outcome's large parts are files in `workspace`."""
+    models = model_files(store, work.refs, workspace)
+    options, table = open_table(store, work.options, work.table, workspace)
+    return compute(Task.of(FUNCTIONS[work.kind], workspace, store.limits, options, table, models))
 
 
-def transaction_for(store: Store, outcome: Outcome) -> AbstractContextManager[Connection]:
-    return store.change() if outcome.model else store.database.write()
+@contextmanager
+def saving(store: Store, outcome: Outcome) -> Iterator[Connection]:
+    """The transaction for `save`."""
+    with store.database.add() as connection:
+        yield connection
+    if outcome.model:
+        store.follow_if_possible()
 
 
 def save(connection: Connection, work: Work, outcome: Outcome) -> Reply:

@@ -9,8 +9,8 @@ from oddsmith.reports.rendering import render
 from oddsmith.reports.validations import cross_validation_report
 
 
-def report_html(answer: ModelSummary | Evaluation | CrossValidation, *, served: bool = False) -> str:
-    """The answer may be the library's or the service's. A `served` page links to the server's other pages."""
+def report_html(answer: ModelSummary | Evaluation | CrossValidation, *, root: str | None = None) -> str:
+    """The answer may be the library's or the service's. Given a server's `root` path, it links to other pages."""
     match answer:
         case ModelSummary():
             report = model_report(answer)
@@ -19,4 +19,4 @@ def report_html(answer: ModelSummary | Evaluation | CrossValidation, *, served: 
         case CrossValidation():
             report = cross_validation_report(answer)
     sections = [section for section in report.sections if section.blocks]
-    return render("report.html", answer=answer, report=report, sections=sections, served=served)
+    return render("report.html", answer=answer, report=report, sections=sections, root=root)

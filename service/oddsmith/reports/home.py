@@ -33,15 +33,17 @@ class Option(NamedTuple):
     reads_table: bool
 
 
-def home_html(models: Page[ModelEntry], evaluations: Page[EvaluationEntry], name: str, version: int | None) -> str:
+def home_html(
+    models: Page[ModelEntry], evaluations: Page[EvaluationEntry], name: str, version: int | None, root: str
+) -> str:
     """Everything stored, with the forms that make models; or one `name`, with the forms that use its `version`."""
     options = {form: _options(schema) for form, schema in FORMS.items()}
     listed = {"models": models, "evaluations": evaluations}
-    return render("home.html", **listed, name=name, version=version, kinds=KINDS, options=options)
+    return render("home.html", **listed, name=name, version=version, kinds=KINDS, options=options, root=root)
 
 
-def problem_html(error: OddsmithError) -> str:
-    return render("problem.html", problem=Problem.of(error))
+def problem_html(error: OddsmithError, root: str) -> str:
+    return render("problem.html", problem=Problem.of(error), root=root)
 
 
 def _options(schema: type[Options]) -> list[Option]:

@@ -1,6 +1,5 @@
 """Threads that split the rows, while BLAS keeps to one thread in each."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
@@ -21,8 +21,8 @@ MIN_SHARED_CELLS = 200_000
 
 
 def thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, MAX_THREADS)
+    """As many as Polars has, since it follows the process's affinity and a container's CPU quota."""
+    return min(pl.thread_pool_size(), MAX_THREADS)
 
 
 class _BlasLimit:

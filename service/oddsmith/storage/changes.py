@@ -1,14 +1,23 @@
-"""The counter that tells every process when its cached models and keys may be out of date."""
+"""The one row that tells every process when its cached models and keys may be out of date."""
+
+import secrets
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from oddsmith.storage.schema import changes
 
 
+class Change(NamedTuple):
+    counter: int
+    stamp: str
+    """Random. After a restore the counter goes back, and later repeats itself, but a stamp never does."""
+
+
 def announce(connection: sa.Connection) -> None:
-    """Count a change. This locks the one row, so call it first: changes then happen one at a time."""
-    connection.execute(sa.update(changes).values(counter=changes.c.counter + 1))
+    """Count a change. This locks the one row, so changes happen one at a time from here to the commit."""
+    connection.execute(sa.update(changes).values(counter=changes.c.counter + 1, stamp=secrets.token_hex(12)))
 
 
-def count(connection: sa.Connection) -> int:
-    return connection.execute(sa.select(changes.c.counter)).scalar_one()
+def latest(connection: sa.Connection) -> Change:
+    return Change(*connection.execute(sa.select(changes.c.counter, changes.c.stamp)).one())

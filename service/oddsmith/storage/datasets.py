@@ -5,6 +5,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from oddsmith.storage import documents
 from oddsmith.storage.paging import Rows, Window, page
 from oddsmith.storage.schema import datasets
 
@@ -20,6 +21,7 @@ def read(connection: sa.Connection, id: str, part: Literal["options", "answer"])
 
 
 def remove(connection: sa.Connection, id: str) -> None:
+    documents.remove(connection, id, "answer")
     connection.execute(sa.delete(datasets).filter_by(id=id))
 
 

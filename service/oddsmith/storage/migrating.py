@@ -5,23 +5,22 @@ from importlib.resources import files
 
 import sqlalchemy as sa
 
-from oddsmith.errors import Unavailable
-from oddsmith.storage.database import Database, lock
+from oddsmith.errors import OddsmithError, Unavailable
+from oddsmith.storage.database import DEFAULT_TIMEOUT_SECONDS, Database
 
 # The newest revision, named here so that an ordinary start need not import Alembic.
-HEAD = "0001"
+HEAD = "0002"
 
 log = logging.getLogger(__name__)
 
 
-def open_database(url: str) -> Database:
+def open_database(url: str, timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> Database:
     """The database at `url`, up to date."""
-    database = Database(url)
+    database = Database(url, timeout_seconds)
     try:
         migrate(database)
-    except sa.exc.DatabaseError as error:
-        raise _cannot_open(database, error) from None
-    except Unavailable as error:
+    except OddsmithError as error:
+        database.close()
         raise (_cannot_open(database, error.__cause__) if error.__cause__ else error) from None
     return database
 
@@ -42,19 +41,11 @@ def migrate(database: Database) -> None:
     with database.read() as connection:
         if current_revision(connection) == HEAD:
             return
-    with database.connect() as connection:
-        if database.is_sqlite:
-            # Alembic alters a table by copying and dropping it, which would cascade to its children.
-            connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-        try:
-            lock(connection, "migration")
-            if current_revision(connection) != HEAD:
-                _upgrade(connection)
-                connection.commit()
-                log.info("Migrated the database", extra={"fields": {"revision": HEAD}})
-        finally:
-            connection.invalidate()  # keeps a connection without foreign keys out of the pool
+    with database.migration() as connection:
+        if current_revision(connection) == HEAD:  # another process was first
+            return
+        _upgrade(connection)
+    log.info("Migrated the database", extra={"fields": {"revision": HEAD}})
 
 
 def _upgrade(connection: sa.Connection) -> None:

@@ -6,6 +6,8 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from oddsmith.storage import documents
+from oddsmith.storage.documents import Document
 from oddsmith.storage.paging import Rows, Window, page
 from oddsmith.storage.schema import models, names
 
@@ -18,19 +20,19 @@ def next_version(connection: sa.Connection, name: str) -> int:
     return version or 1
 
 
-def add(
-    connection: sa.Connection, name: str, version: int, created_at: datetime, headline: str, answer: str, document: str
-) -> None:
-    texts = {"headline": headline, "answer": answer, "document": document}
-    connection.execute(sa.insert(models).values(name=name, version=version, created_at=created_at, **texts))
+def add(connection: sa.Connection, id: str, name: str, version: int, created_at: datetime, **texts: str) -> None:
+    """`texts` are the `headline`, the `answer` and the `document`."""
+    connection.execute(sa.insert(models).values(id=id, name=name, version=version, created_at=created_at, **texts))
 
 
-def read(connection: sa.Connection, name: str, version: int, part: Literal["answer", "document"]) -> str:
-    return connection.execute(sa.select(models.c[part]).where(_is(name, version))).scalar_one()
+def read(connection: sa.Connection, name: str, version: int, part: Literal["answer", "document"]) -> Document:
+    id, text = connection.execute(sa.select(models.c.id, models.c[part]).where(_is(name, version))).one()
+    return documents.find(connection, id, part, text)
 
 
 def remove(connection: sa.Connection, name: str, version: int) -> None:
-    connection.execute(sa.delete(models).where(_is(name, version)))
+    id = connection.execute(sa.delete(models).where(_is(name, version)).returning(models.c.id)).scalar_one()
+    documents.remove(connection, id, "answer", "document")
 
 
 def newest(connection: sa.Connection, wanted: Collection[str]) -> dict[str, int]:
@@ -39,12 +41,13 @@ def newest(connection: sa.Connection, wanted: Collection[str]) -> dict[str, int]
     return {row[0]: row[1] for row in connection.execute(query.group_by(models.c.name))}
 
 
-def existing(connection: sa.Connection, wanted: Collection[tuple[str, int]]) -> set[tuple[str, int]]:
-    """Those of the `wanted` versions that are stored."""
-    query = sa.select(models.c.name, models.c.version).where(
+def ids_of(connection: sa.Connection, wanted: Collection[tuple[str, int]]) -> dict[tuple[str, int], str]:
+    """The id of each of the `wanted` versions that is stored."""
+    query = sa.select(models.c.name, models.c.version, models.c.id).where(
         models.c.name.in_({name for name, _ in wanted}), models.c.version.in_({version for _, version in wanted})
     )
-    return {(row.name, row.version) for row in connection.execute(query)}.intersection(wanted)
+    found = {(row.name, row.version): row.id for row in connection.execute(query)}
+    return {version: found[version] for version in wanted if version in found}
 
 
 def recent_names(connection: sa.Connection) -> list[str]:

@@ -5,7 +5,8 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from oddsmith.storage.paging import Row, Rows, Window, page
+from oddsmith.storage import documents
+from oddsmith.storage.paging import Rows, Window, page
 from oddsmith.storage.schema import report_models, reports
 
 
@@ -21,11 +22,12 @@ def link(connection: sa.Connection, id: str, models: Iterable[tuple[str, int]]) 
         connection.execute(sa.insert(report_models).values(report=id, name=name, version=version))
 
 
-def find(connection: sa.Connection, id: str) -> Row | None:
-    return connection.execute(sa.select(reports.c.kind, reports.c.answer).filter_by(id=id)).first()
+def read(connection: sa.Connection, id: str) -> str | None:
+    return connection.scalar(sa.select(reports.c.answer).filter_by(id=id))
 
 
 def remove(connection: sa.Connection, id: str) -> bool:
+    documents.remove(connection, id, "answer")
     return connection.execute(sa.delete(reports).filter_by(id=id)).rowcount > 0
 
 

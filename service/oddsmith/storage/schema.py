@@ -1,7 +1,7 @@
 """The tables. A change here needs a revision in migrations/versions.
 
 JSON is kept as text, so that it comes back byte for byte, and in the last columns, so that SQLite can read the others
-without walking through it.
+without walking through it. A large `answer`, `document`, `result` or `body` goes on in `chunks`: see documents.py.
 """
 
 from datetime import UTC, datetime
@@ -35,7 +35,12 @@ def _listed(name: str, *columns: sa.schema.SchemaItem) -> sa.Table:
 
 
 # One row, which counts the changes to models, aliases and keys. Every process watches it.
-changes = sa.Table("changes", metadata, sa.Column("counter", sa.BigInteger, nullable=False))
+changes = sa.Table(
+    "changes",
+    metadata,
+    sa.Column("counter", sa.BigInteger, nullable=False),
+    sa.Column("stamp", sa.Text, nullable=False, server_default=""),
+)
 
 # Outlives a name's models, so that no version is used twice.
 names = sa.Table(
@@ -47,6 +52,8 @@ names = sa.Table(
 
 models = _listed(
     "models",
+    # Random, since after a restore a name and version can come to mean another model.
+    sa.Column("id", sa.Text, nullable=False),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("version", sa.Integer, nullable=False),
     sa.Column("headline", sa.Text, nullable=False),
@@ -92,7 +99,7 @@ report_models = sa.Table(
     sa.Index("report_models_model", "name", "version"),
 )
 
-# A table's bytes as they were sent, under the id of the dataset or job that owns them.
+# A table's bytes as they were sent, under the id of the dataset or job that owns them; or a document's overflow.
 uploads = sa.Table(
     "uploads",
     metadata,
@@ -131,13 +138,11 @@ jobs = _listed(
     sa.Column("error", sa.Text),
     sa.Column("options", sa.Text),
     sa.Column("result", sa.Text),
-)
-
-heartbeats = sa.Table(
-    "heartbeats",
-    metadata,
-    sa.Column("worker", sa.Text, primary_key=True),
-    sa.Column("beats", sa.BigInteger, nullable=False),
+    # The id of the attempt that holds a running job, and its signs of life.
+    sa.Column("run", sa.Text),
+    sa.Column("beats", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("attempts", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("not_before", Moment),
 )
 
 # The first answer to each Idempotency-Key.

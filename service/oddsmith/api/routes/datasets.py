@@ -3,6 +3,7 @@
 from fastapi import Request, Response
 
 from oddsmith.api.openapi import table_body
+from oddsmith.api.responses import stored_response
 from oddsmith.api.routes.parameters import Cursor, Id, Limit, strict_router
 from oddsmith.api.services import ServicesDep
 from oddsmith.api.work import answer_request
@@ -25,10 +26,10 @@ def list_datasets(services: ServicesDep, limit: Limit = DEFAULT_LIMIT, cursor: C
     return datasets.list_datasets(services.store, limit, cursor)
 
 
-@router.get("/datasets/{id}")
-def get_dataset(id: Id, services: ServicesDep) -> Dataset:
+@router.get("/datasets/{id}", response_model=Dataset)
+def get_dataset(id: Id, services: ServicesDep) -> Response:
     """The table's profile."""
-    return datasets.get_dataset(services.store, id)
+    return stored_response(services.store.database, datasets.get_dataset(services.store, id))
 
 
 @router.delete("/datasets/{id}", status_code=204)

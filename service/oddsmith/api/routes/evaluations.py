@@ -4,7 +4,8 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from oddsmith.api.routes.parameters import Cursor, Id, Limit, json_text, strict_router
+from oddsmith.api.responses import stored_response
+from oddsmith.api.routes.parameters import Cursor, Id, Limit, strict_router
 from oddsmith.api.services import ServicesDep
 from oddsmith.operations import evaluations
 from oddsmith.operations.paging import DEFAULT_LIMIT
@@ -27,7 +28,7 @@ def list_evaluations(
 @router.get("/evaluations/{id}", response_model=StoredEvaluation | StoredCrossValidation)
 def get_evaluation(id: Id, services: ServicesDep) -> Response:
     """What /evaluate or /cv answered."""
-    return json_text(evaluations.get_evaluation_json(services.store, id))
+    return stored_response(services.store.database, evaluations.get_evaluation(services.store, id))
 
 
 @router.delete("/evaluations/{id}", status_code=204)

@@ -31,7 +31,7 @@ async def live() -> Health:
 @router.head("/health/ready", include_in_schema=False)
 @router.get("/health/ready")
 def ready(services: ServicesDep) -> Health:
-    """The database answers, and has the schema that this server needs."""
+    """The database answers, with the schema that this server needs, and the server has followed its changes."""
     services.store.check_ready()
     return Health()
 
@@ -39,11 +39,10 @@ def ready(services: ServicesDep) -> Health:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(services: ServicesDep) -> PlainTextResponse:
     """Prometheus metrics, summed over this server's workers."""
-    services.metrics.flush()
     if services.settings.workers > 1:
         await asyncio.sleep(2 * FLUSH_SECONDS)  # the other workers flush meanwhile
     jobs: dict[str, int] = {}
     with suppress(Unavailable):  # the rest matters most when the database is down
         jobs = await run_in_threadpool(count_jobs, services.store)
-    text = await run_in_threadpool(services.metrics.render, jobs)
+    text = await run_in_threadpool(services.metrics.render, services.metrics.snapshot(), jobs)
     return PlainTextResponse(text, media_type="text/plain; version=0.0.4")

@@ -2,7 +2,8 @@
 
 from fastapi import Response
 
-from oddsmith.api.routes.parameters import Cursor, Id, Limit, json_text, strict_router
+from oddsmith.api.responses import JSON_TYPE, stored_response
+from oddsmith.api.routes.parameters import Cursor, Id, Limit, strict_router
 from oddsmith.api.services import ServicesDep
 from oddsmith.operations import jobs
 from oddsmith.operations.paging import DEFAULT_LIMIT
@@ -22,13 +23,13 @@ def list_jobs(
 @router.post("/jobs/{id}/cancel", response_model=Job)
 def cancel_job(id: Id, services: ServicesDep) -> Response:
     """Stop a job that is queued or running. It stores nothing, and its rows are deleted."""
-    return json_text(jobs.cancel_job(services.store, id))
+    return Response(jobs.cancel_job(services.store, id), media_type=JSON_TYPE)
 
 
 @router.get("/jobs/{id}", response_model=Job)
 def get_job(id: Id, services: ServicesDep) -> Response:
     """The job's status and progress, and then its result or error."""
-    return json_text(jobs.get_job_json(services.store, id))
+    return stored_response(services.store.database, jobs.get_job(services.store, id))
 
 
 @router.delete("/jobs/{id}", status_code=204)

@@ -1,24 +1,26 @@
 """Stored models, and what can be made from them without a table."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from functools import partial
-from typing import Annotated, BinaryIO, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
-from starlette.responses import StreamingResponse
 
 from oddsmith.api import examples
 from oddsmith.api.bodies import read_options
 from oddsmith.api.openapi import FILE, json_body
-from oddsmith.api.routes.parameters import REF_HELP, Cursor, Limit, Ref, example, json_text, strict_router
-from oddsmith.api.services import ServicesDep
-from oddsmith.api.work import answer_request, while_wanted
+from oddsmith.api.responses import JSON_TYPE, Body, body_response, stored_response
+from oddsmith.api.routes.parameters import REF_HELP, Cursor, Limit, Ref, example, strict_router
+from oddsmith.api.services import Services, ServicesDep
+from oddsmith.api.turns import Lane
+from oddsmith.api.work import answer_request
 from oddsmith.modeling.comparison import Comparison
 from oddsmith.modeling.sql import DialectName
-from oddsmith.operations import models
+from oddsmith.operations import computations, models
 from oddsmith.operations.paging import DEFAULT_LIMIT
 from oddsmith.operations.schemas import CompareRequest, ModelEntry, Page, Sample, SampleRequest, StoredModel
+from oddsmith.operations.tasks import Function
 
 router = strict_router("Models")
 
@@ -52,11 +54,16 @@ async def import_model(
     return await answer_request(services, request, "import")
 
 
-@router.post("/compare", openapi_extra=json_body(CompareRequest, {"models": [examples.SMALLER_MODEL, examples.MODEL]}))
-async def compare_models(request: Request, services: ServicesDep) -> Comparison:
+@router.post(
+    "/compare",
+    response_model=Comparison,
+    openapi_extra=json_body(CompareRequest, {"models": [examples.SMALLER_MODEL, examples.MODEL]}),
+)
+async def compare_models(request: Request, services: ServicesDep) -> Response:
     """Test nested regressions against each other by their likelihood ratio, and give their criteria."""
     options = await read_options(services, request, CompareRequest)
-    return await run_in_threadpool(models.compare_models, services.store, options.models)
+    _, body = await _compute(services, request, computations.compare, options.models, {})
+    return body_response(body, JSON_TYPE)
 
 
 @router.post(
@@ -67,17 +74,9 @@ async def compare_models(request: Request, services: ServicesDep) -> Comparison:
 async def sample_rows(request: Request, services: ServicesDep) -> Response:
     """Draw synthetic rows from a generative model."""
     options = await read_options(services, request, SampleRequest)
-    with services.turns.place(), services.store.scratch.file() as path:
-        writing = partial(models.write_sample, services.store, options, path)
-        await while_wanted(services, request, writing, small=options.rows <= SMALL_SAMPLE_ROWS)
-        length = {"Content-Length": str(path.stat().st_size)}
-        return StreamingResponse(_blocks(path.open("rb")), headers=length, media_type="application/json")
-
-
-def _blocks(file: BinaryIO) -> Iterator[bytes]:
-    """The open file's bytes, which stay readable after its name is deleted."""
-    with file:
-        yield from iter(partial(file.read, 1024**2), b"")
+    lane: Lane = "small" if options.rows <= SMALL_SAMPLE_ROWS else "large"
+    _, body = await _compute(services, request, computations.sample, [options.model], options.model_dump(), lane)
+    return body_response(body, JSON_TYPE)
 
 
 @router.get("/models")
@@ -94,7 +93,7 @@ def list_models(
 @router.get("/models/{ref}", response_model=StoredModel)
 def get_model(ref: Ref, services: ServicesDep) -> Response:
     """What /train answered, with the version's aliases as they are now."""
-    return json_text(models.get_model_json(services.store, ref))
+    return stored_response(services.store.database, models.get_model(services.store, ref))
 
 
 @router.delete("/models/{ref}", status_code=204)
@@ -112,8 +111,9 @@ def delete_model(
         200: {"content": {"application/json": {"schema": MODEL_FILE}, "text/plain": {"schema": {"type": "string"}}}}
     },
 )
-def export_model(
+async def export_model(
     ref: Ref,
+    request: Request,
     services: ServicesDep,
     format: Literal["json", "sql"] = "json",
     dialect: Annotated[DialectName, Query(description="For `sql`.")] = "postgres",
@@ -121,8 +121,22 @@ def export_model(
 ) -> Response:
     """The portable model file, or a SELECT that adds `probability` and `label` to each row of a table."""
     if format == "sql":
-        version, statement = models.export_sql(services.store, ref, dialect, table)
-        return Response(statement, headers={"Oddsmith-Model": version}, media_type="text/plain")
-    version, document = models.export_model(services.store, ref)
+        options = {"dialect": dialect, "table": table}
+        [version], statement = await _compute(services, request, computations.export_sql, [ref], options)
+        return body_response(statement, "text/plain", {"Oddsmith-Model": version})
+    version, document = await run_in_threadpool(models.export_model, services.store, ref)
     disposition = f'attachment; filename="{version.replace(":", "-")}.json"'
-    return json_text(document, **{"Oddsmith-Model": version, "Content-Disposition": disposition})
+    headers = {"Oddsmith-Model": version, "Content-Disposition": disposition}
+    return stored_response(services.store.database, document, headers=headers)
+
+
+async def _compute(
+    services: Services,
+    request: Request,
+    function: Function,
+    refs: list[str],
+    options: Mapping[str, Any],
+    lane: Lane = "small",
+) -> tuple[list[str], Body]:
+    operation = partial(models.compute_from_models, services.store, function, refs, options)
+    return await services.turns.run(lane, request.receive, operation)

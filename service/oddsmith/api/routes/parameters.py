@@ -3,7 +3,6 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Query, Request
-from starlette.responses import Response
 
 from oddsmith.api import examples
 from oddsmith.errors import InvalidInput, suggest
@@ -34,8 +33,3 @@ async def _refuse_unknown_parameters(request: Request) -> None:
 
 def strict_router(tag: str) -> APIRouter:
     return APIRouter(tags=[tag], dependencies=[Depends(_refuse_unknown_parameters)])
-
-
-def json_text(text: str | bytes, **headers: str) -> Response:
-    """An answer that is JSON already."""
-    return Response(text, headers=headers, media_type="application/json")

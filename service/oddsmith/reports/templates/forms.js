@@ -9,11 +9,16 @@ function say(form, text, isError = false, warnings = []) {
   form.querySelector(".table-warnings").replaceChildren(...items);
 }
 
+// Beside the form's own action, and without any key that the page's address holds, which fetch would refuse.
+function addressOf(form, name) {
+  return new URL(name, location.origin + form.getAttribute("action"));
+}
+
 async function readProfile(form) {
   const body = new FormData();
   for (const input of form.querySelectorAll("[data-reads-table]")) body.append(input.name, input.value);
   body.append("data", form.elements.data.files[0]);
-  const response = await fetch(`${location.origin}/forms/columns`, { method: "POST", body });
+  const response = await fetch(addressOf(form, "columns"), { method: "POST", body });
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.detail);
   return answer;
@@ -54,7 +59,7 @@ document.querySelectorAll("#train, #cv").forEach(watchFile);
 
 // A download leaves the page as it is, so the script fetches it, to have its warnings.
 async function score(form) {
-  const response = await fetch(`${location.origin}/forms/predict`, { method: "POST", body: new FormData(form) });
+  const response = await fetch(addressOf(form, "predict"), { method: "POST", body: new FormData(form) });
   if (!response.ok) throw new Error((await response.json()).detail);
   const download = `${response.headers.get("Oddsmith-Model").replace(":", "-")}-predictions.csv`;
   const href = URL.createObjectURL(await response.blob());

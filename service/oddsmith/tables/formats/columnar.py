@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from pyarrow.parquet import FileMetaData
 
+_FEW_SHARED_BYTES = 32 * 1024**2
 _DAMAGE = (
     *POLARS_FAILURES,
     struct.error,
@@ -50,7 +51,8 @@ def read_parquet(payload: Payload, options: ReadOptions, limits: Limits) -> Tabl
         schema = file.schema_arrow
         quickly = partial(pl.read_parquet, content, glob=False, hive_partitioning=False)
         columns = _columns(schema, quickly, partial(_any_parquet, content, file.metadata, schema))
-    return _table(schema.names, columns, footprint, options, limits)
+    _check_texts(columns, limits)  # the footer's sizes are those of encoded text, and need not be true
+    return _table(schema.names, columns, options, limits)
 
 
 def read_arrow(payload: Payload, options: ReadOptions, limits: Limits) -> Table:
@@ -60,7 +62,17 @@ def read_arrow(payload: Payload, options: ReadOptions, limits: Limits) -> Table:
             footprint = arrow_footprint(file, size_of(content))
         _check_footprint(footprint, limits)
         names, columns = _plain_stream(content) if footprint.is_plain else _any_arrow(content)
-    return _table(names, columns, footprint, options, limits)
+    # Cells that share a long text are small until they are read one by one.
+    if footprint.rows * footprint.size > limits.max_expanded_bytes:
+        _check_texts(columns, limits)
+    return _table(names, columns, options, limits)
+
+
+def shares_long_texts(content: Content) -> bool:
+    """Whether an Arrow file may have many cells that refer to one long text, in a dictionary."""
+    with _failures_refused("Arrow"), opened(content) as file:
+        footprint = arrow_footprint(file, size_of(content))
+    return not footprint.is_plain and footprint.rows * footprint.size > _FEW_SHARED_BYTES
 
 
 def _plain_stream(content: Content) -> tuple[list[str], list[Cells]]:
@@ -157,10 +169,11 @@ def _check_footprint(footprint: Footprint, limits: Limits) -> None:
     check_expanded(max(footprint.size, 8 * footprint.values), limits)
 
 
-def _table(names: list[str], columns: list[Cells], footprint: Footprint, options: ReadOptions, limits: Limits) -> Table:
-    # Cells that share a dictionary's long string are small until they are read one by one.
-    if footprint.rows * footprint.size > limits.max_expanded_bytes:
-        check_expanded(sum(_text_bytes(each.series.alias("")) for each in columns), limits)
+def _check_texts(columns: list[Cells], limits: Limits) -> None:
+    check_expanded(sum(_text_bytes(each.series.alias("")) for each in columns), limits)
+
+
+def _table(names: list[str], columns: list[Cells], options: ReadOptions, limits: Limits) -> Table:
     return assemble(names, columns, len(columns[0].series) if columns else 0, options, limits)
 
 

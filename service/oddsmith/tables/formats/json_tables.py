@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from oddsmith.errors import InvalidInput, Place, invalid_option
-from oddsmith.limits import Limits
+from oddsmith.errors import InvalidInput, Place, TooLarge, invalid_option
+from oddsmith.limits import MAX_OPTION_BYTES, Limits
 from oddsmith.tables.formats.frames import from_mapping, from_records
 from oddsmith.tables.formats.payload import Payload, all_bytes, as_utf8, wrong_encoding
 from oddsmith.tables.options import ReadOptions
@@ -32,6 +32,9 @@ def split_json(body: bytes, limits: Limits) -> tuple[dict[str, Any], Payload | N
     if any(name != "data" and b"null" in bytes(member) for name, member in members.items()) and b"NaN" in body:
         _refuse_nan_options(body, members, limits)
     data = bytes(members.pop("data", b"null"))
+    if sum(len(name) + len(member) for name, member in members.items()) > MAX_OPTION_BYTES:
+        detail = f"The options are over {MAX_OPTION_BYTES:,} bytes. A table goes in `data`."
+        raise TooLarge("options_too_large", detail)
     options = {}
     for name, member in members.items():
         text = bytes(member)

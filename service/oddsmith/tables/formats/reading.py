@@ -12,7 +12,7 @@ import polars as pl
 from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
 from oddsmith.tables.formats.archives import unzip
-from oddsmith.tables.formats.columnar import read_arrow, read_parquet
+from oddsmith.tables.formats.columnar import read_arrow, read_parquet, shares_long_texts
 from oddsmith.tables.formats.delimited import read_delimited
 from oddsmith.tables.formats.foreign import foreign_format, refuse_foreign
 from oddsmith.tables.formats.frames import from_arrow, from_mapping, from_pandas, from_polars, from_records
@@ -99,6 +99,24 @@ def file_payload(name: str | os.PathLike[str]) -> Payload:
         reason = getattr(error, "strerror", "not a path")
         raise InvalidInput("unreadable_table", f"Cannot open {quote(path.name)}: {reason}. Check the path.") from None
     return Payload(content, format_of(None, path.name))
+
+
+def may_expand(payload: Payload) -> bool:
+    """Whether a short payload could take much memory or time before any limit refuses it.
+
+    Text cannot, nor can Arrow, whose headers give each buffer's size. What other formats say of their size is a claim.
+    """
+    start = first_bytes(payload.content, _START_BYTES)
+    if start.startswith((_GZIP_SIGNATURE, *_ZIP_SIGNATURES)):
+        return True
+    if is_arrow_table(payload):
+        return shares_long_texts(payload.content)
+    return _reader(payload, start) not in (read_delimited, read_json)
+
+
+def is_arrow_table(payload: Payload) -> bool:
+    start = first_bytes(payload.content, _START_BYTES)
+    return (_SIGNED.match(start) or _READERS[payload.format or "csv"]) is read_arrow
 
 
 def _read_payload(payload: Payload, options: ReadOptions, limits: Limits, *, zipped: bool = False) -> Table:
