@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, Union, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from oddsmith.errors import InvalidInput, Place, TableWarning, suggest
+from oddsmith.errors import MAX_PLACES, InvalidInput, Place, TableWarning, suggest
 
 Label = bool | int | float | str
 """A class or a level, in the type that it was trained with."""
@@ -103,7 +103,8 @@ def _relation(name: str, annotation: Any) -> str | None:
 
 def describe_faults(error: ValidationError, given: Any = None) -> tuple[str, list[Place]]:
     """A failed validation as an error's detail and places, with none of the input in them."""
-    places = [_place(fault, given) for fault in error.errors(include_input=False, include_url=False)]
+    faults = error.errors(include_input=False, include_url=False)
+    places = [_place(fault, given) for fault in faults[:MAX_PLACES]]
     return " ".join(f"{place['pointer']}: {place['detail']}".lstrip(": ") for place in places[:3]), places
 
 

@@ -3,8 +3,10 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 from python_multipart.multipart import parse_options_header
@@ -19,14 +21,15 @@ from oddsmith.api.services import Services
 from oddsmith.api.sinks import Form, Spool
 from oddsmith.api.turns import Turns
 from oddsmith.errors import InvalidInput
-from oddsmith.limits import MAX_OPTION_BYTES
-from oddsmith.operations.computations import split_request
-from oddsmith.operations.tasks import Task
+from oddsmith.limits import MAX_OPTION_BYTES, Limits
+from oddsmith.operations.computations import check_options, split_request
+from oddsmith.operations.tasks import Function, Outcome, Task
 from oddsmith.schemas import Options
 from oddsmith.tables import Payload, format_of, split_json
+from oddsmith.tables.formats.payload import Content
 
-# Scanning JSON holds the GIL, so a body is split on the event loop, in a thread or in a child, by its size.
 SPLIT_INLINE_BYTES = 64 * 1024
+CHECK_INLINE_BYTES = 16 * 1024
 
 URLENCODED = "application/x-www-form-urlencoded"
 # What clients send when nobody has told them the type.
@@ -54,23 +57,24 @@ async def read_request(
     `turns`, which by default are those of heavy work.
     """
     headers = Headers(scope=scope)
-    fields = parse_query(scope["query_string"])
+    query = options_from(parse_query(scope["query_string"]), schema)
     media_type, parameters = _media_type(headers.get("content-type"))
     async with spooling(services) as spool:
         form = Form(parameters.get(b"boundary", b""), spool) if media_type == "multipart/form-data" else None
         await receive_into(form or spool, headers, receive, services.settings, received, max_bytes)
+        parser = _Parser(turns or services.turns, receive, spool, services.store.limits, schema, query)
         options: dict[str, Any] = {}
         table = None
         if form:
-            options = options_from(((name, decode_text(text)) for name, text in form.fields), schema)
+            options = await parser.form_options(form)
             table = _payload(spool, form.table_type, form.table_filename)
         elif not whole_json and _is_json_request(media_type, spool.head):
-            options, table = await _split(services, turns or services.turns, receive, spool)
+            options, table = await parser.split_json()
         elif media_type == URLENCODED and (written := _urlencoded_fields(spool)) is not None:
             options = options_from(written, schema)
         else:
             table = _payload(spool, None if media_type in UNDECLARED[:2] else headers.get("content-type"))
-        yield merge_options(options_from(fields, schema), options), table
+        yield merge_options(query, options), table
 
 
 async def read_options(services: Services, request: Request, schema: type[Schema]) -> Schema:
@@ -88,7 +92,7 @@ async def spooling(services: Services) -> AsyncIterator[Spool]:
     try:
         yield spool
     finally:
-        if spool.on_disk:  # deleting a gigabyte takes a while, and the answer need not wait for it
+        if spool.workspace.is_used:  # deleting a gigabyte takes a while, and the answer need not wait for it
             asyncio.get_running_loop().run_in_executor(None, spool.discard)
 
 
@@ -124,14 +128,41 @@ def _urlencoded_fields(spool: Spool) -> list[Field] | None:
     return parse_query(spool.head)
 
 
-async def _split(services: Services, turns: Turns, receive: Receive, spool: Spool) -> Parts:
-    content = spool.content
-    limits = services.store.limits
-    if isinstance(content, bytes) and spool.size <= SPLIT_INLINE_BYTES:
-        return split_json(content, limits)
-    if isinstance(content, bytes):
-        return await run_in_threadpool(split_json, content, limits)
-    task = Task.of(split_request, spool.workspace, limits, table=Payload(content, "json"))
-    outcome = await turns.run("intake", receive, lambda compute: compute(task))
-    table = Payload(outcome.body.content, "json") if outcome.body.content else None
-    return json.loads(outcome.value), table
+@dataclass(slots=True)
+class _Parser:
+    """Parsing holds the GIL, so it is done on the event loop, in a thread or in a child, by the size of the text."""
+
+    turns: Turns
+    receive: Receive
+    spool: Spool
+    limits: Limits
+    schema: type[Options]
+    query: dict[str, Any]
+
+    async def form_options(self, form: Form) -> dict[str, Any]:
+        options = options_from(((name, decode_text(text)) for name, text in form.fields), self.schema)
+        await self._check_if_long(json.dumps(options))
+        return options
+
+    async def split_json(self) -> Parts:
+        content = self.spool.content
+        if isinstance(content, Path):
+            outcome = await self._in_child(split_request, content)
+            await self._check_if_long(outcome.value)
+            return json.loads(outcome.value), Payload(outcome.body.content, "json") if outcome.body.content else None
+        if len(content) <= SPLIT_INLINE_BYTES:
+            options, table = split_json(content, self.limits)
+        else:
+            options, table = await run_in_threadpool(split_json, content, self.limits)
+        await self._check_if_long(json.dumps(options))
+        return options, table
+
+    async def _check_if_long(self, options: str) -> None:
+        """Listing the faults of many values takes hundreds of times their size."""
+        if len(options) > CHECK_INLINE_BYTES:
+            given = {"schema": f"{self.schema.__module__}:{self.schema.__name__}", "query": self.query}
+            await self._in_child(check_options, self.spool.workspace.keep(options.encode()).content, given)
+
+    async def _in_child(self, function: Function, content: Content, options: Mapping[str, Any] = {}) -> Outcome:
+        task = Task.of(function, self.spool.workspace, self.limits, options, Payload(content, "json"))
+        return await self.turns.run("intake", self.receive, lambda compute: compute(task))

@@ -26,7 +26,7 @@ class InputParameters(Message):
 class RequestInput(Message):
     name: str
     """A column's name; or any name, for one matrix of all the columns in the order of the model's metadata."""
-    shape: list[Count] = Field(min_length=1, max_length=2)
+    shape: list[Count] = Field(min_length=1, max_length=2, fail_fast=True)
     datatype: Datatype
     parameters: InputParameters | None = None
     data: SkipValidation[list[Any] | None] = None
@@ -51,8 +51,8 @@ class RequestParameters(Message):
 class InferenceRequest(Message):
     id: str | None = None
     parameters: RequestParameters | None = None
-    inputs: list[RequestInput]
-    outputs: list[RequestOutput] | None = Field(None, max_length=16)
+    inputs: list[RequestInput] = Field(fail_fast=True)  # a list of all faults could be a thousand times the body
+    outputs: list[RequestOutput] | None = Field(None, max_length=16, fail_fast=True)
     """`predict` and `predict_proba`. By default, both."""
 
 

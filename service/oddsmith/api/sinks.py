@@ -34,10 +34,6 @@ class Spool:
         self._file: BinaryIO | None = None
 
     @property
-    def on_disk(self) -> bool:
-        return self.size > IN_MEMORY_BYTES
-
-    @property
     def content(self) -> bytes | Path:
         return Path(self._file.name) if self._file else bytes(self._held)
 
@@ -45,7 +41,7 @@ class Spool:
         self.size += len(data)
         if len(self.head) < HEAD_BYTES:
             self.head += data[: HEAD_BYTES - len(self.head)]
-        if not self.on_disk:
+        if self.size <= IN_MEMORY_BYTES:
             self._held += data
             return
         if self._file is None:

@@ -46,6 +46,8 @@ class Workspace:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.is_used = False
+        """Whether this process has made a file here."""
 
     def __enter__(self) -> Self:
         return self
@@ -54,6 +56,7 @@ class Workspace:
         self.close()
 
     def new_path(self) -> Path:
+        self.is_used = True
         self.folder.mkdir(exist_ok=True)
         return self.folder / secrets.token_hex(8)
 

@@ -16,7 +16,7 @@ Transaction = AbstractContextManager[sa.Connection]
 
 
 class Backend(Protocol):
-    """All that differs between the two databases. A transaction that is not committed is rolled back."""
+    """All that differs between the two databases. A write is committed unless its block raises."""
 
     engine: sa.Engine
 
@@ -24,9 +24,9 @@ class Backend(Protocol):
 
     def write(self, *, urgent: bool) -> Transaction: ...
 
-    def migration(self) -> Transaction: ...
+    def add(self) -> Transaction: ...
 
-    def check_room(self, connection: sa.Connection) -> None: ...
+    def migration(self) -> Transaction: ...
 
     def explain(self, error: Exception) -> OddsmithError:
         """Without the database's own message, which may quote a user's text."""
@@ -42,41 +42,30 @@ class Database:
         self._backend = _backend_for(self.url, timeout_seconds)
         self.engine = self._backend.engine
 
-    @contextmanager
-    def read(self, *, urgent: bool = False) -> Iterator[sa.Connection]:
+    def read(self, *, urgent: bool = False) -> Transaction:
         """One snapshot of the database."""
-        with self._failures_explained(), self._backend.read(urgent=urgent) as connection:
-            yield connection
+        return self._explained(self._backend.read(urgent=urgent))
 
-    @contextmanager
-    def write(self, *, urgent: bool = False) -> Iterator[sa.Connection]:
+    def write(self, *, urgent: bool = False) -> Transaction:
         """A transaction that is on disk once the block ends."""
-        with self._failures_explained(), self._backend.write(urgent=urgent) as connection:
-            yield connection
-            connection.commit()
+        return self._explained(self._backend.write(urgent=urgent))
 
-    @contextmanager
-    def add(self) -> Iterator[sa.Connection]:
+    def add(self) -> Transaction:
         """A `write` of new content. It is refused before it takes the room that deleting would need."""
-        with self.write() as connection:
-            yield connection
-            self._backend.check_room(connection)
+        return self._explained(self._backend.add())
 
-    @contextmanager
-    def migration(self) -> Iterator[sa.Connection]:
-        """A `write` that may change the schema and take long. Processes take turns at it."""
-        with self._failures_explained(), self._backend.migration() as connection:
-            lock(connection, "migration")
-            yield connection
-            connection.commit()
+    def migration(self) -> Transaction:
+        """A `write` that may change the schema, and take long."""
+        return self._explained(self._backend.migration())
 
     def close(self) -> None:
         self._backend.close()
 
     @contextmanager
-    def _failures_explained(self) -> Iterator[None]:
+    def _explained(self, transaction: Transaction) -> Iterator[sa.Connection]:
         try:
-            yield
+            with transaction as connection:
+                yield connection
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             raise self._backend.explain(error) from error
 

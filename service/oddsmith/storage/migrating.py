@@ -6,7 +6,7 @@ from importlib.resources import files
 import sqlalchemy as sa
 
 from oddsmith.errors import OddsmithError, Unavailable
-from oddsmith.storage.database import DEFAULT_TIMEOUT_SECONDS, Database
+from oddsmith.storage.database import DEFAULT_TIMEOUT_SECONDS, Database, lock
 
 # The newest revision, named here so that an ordinary start need not import Alembic.
 HEAD = "0002"
@@ -42,6 +42,7 @@ def migrate(database: Database) -> None:
         if current_revision(connection) == HEAD:
             return
     with database.migration() as connection:
+        lock(connection, "migration")
         if current_revision(connection) == HEAD:  # another process was first
             return
         _upgrade(connection)

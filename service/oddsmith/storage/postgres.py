@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from threading import Lock
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from threading import Lock, Thread
 from typing import Any, cast
 
 import sqlalchemy as sa
@@ -35,25 +35,18 @@ class Postgres:
         self.engine = self._create_engine(url, pool_size=4, max_overflow=6)
         self._urgent_engine = self._create_engine(url, pool_size=2, max_overflow=4)
 
-    @contextmanager
-    def read(self, *, urgent: bool) -> Iterator[sa.Connection]:
-        idle = IDLE_PATIENCE * self._timeout
-        with self._begin("REPEATABLE READ", self._timeout, idle, urgent=urgent) as connection:
-            yield connection
+    def read(self, *, urgent: bool) -> AbstractContextManager[sa.Connection]:
+        return self._transaction("REPEATABLE READ", self._timeout, urgent=urgent)
 
-    @contextmanager
-    def write(self, *, urgent: bool) -> Iterator[sa.Connection]:
+    def write(self, *, urgent: bool) -> AbstractContextManager[sa.Connection]:
         seconds = self._timeout if urgent else WRITE_PATIENCE * self._timeout
-        with self._begin("READ COMMITTED", seconds, IDLE_PATIENCE * self._timeout, urgent=urgent) as connection:
-            yield connection
+        return self._transaction("READ COMMITTED", seconds, urgent=urgent)
 
-    @contextmanager
-    def migration(self) -> Iterator[sa.Connection]:
-        with self._begin("READ COMMITTED", MIGRATION_SECONDS, MIGRATION_SECONDS, urgent=False) as connection:
-            yield connection
+    def add(self) -> AbstractContextManager[sa.Connection]:
+        return self.write(urgent=False)  # Postgres does not tell how much room it has
 
-    def check_room(self, connection: sa.Connection) -> None:
-        """Postgres does not tell how much room it has."""
+    def migration(self) -> AbstractContextManager[sa.Connection]:
+        return self._transaction("READ COMMITTED", MIGRATION_SECONDS, idle=MIGRATION_SECONDS)
 
     def explain(self, error: Exception) -> OddsmithError:
         cause = getattr(error, "orig", None)
@@ -74,38 +67,44 @@ class Postgres:
         self._watchdog.close()
 
     @contextmanager
-    def _begin(self, isolation: str, seconds: float, idle: float, *, urgent: bool) -> Iterator[sa.Connection]:
+    def _transaction(
+        self, isolation: str, seconds: float, *, idle: float | None = None, urgent: bool = False
+    ) -> Iterator[sa.Connection]:
         """A transaction whose statements may each take `seconds`, with at most `idle` seconds between them."""
-        engine = self._urgent_engine if urgent else self.engine
+        if self._is_down:
+            self._probe_in_background()
+            raise database_unavailable()
+        # Postgres has the limit too, since it would not notice that we have left a statement that is blocked.
+        opening = (
+            f"SET TRANSACTION ISOLATION LEVEL {isolation}; "
+            f"SET LOCAL statement_timeout = {_milliseconds(seconds)}; "
+            f"SET LOCAL idle_in_transaction_session_timeout = {_milliseconds(idle or IDLE_PATIENCE * self._timeout)}"
+        )
         with ExitStack() as stack:
-            with self._unless_down():
-                connection = stack.enter_context(engine.connect())
-                timed = cast(TimedConnection, connection.connection.dbapi_connection)
-                timed.seconds = self._timeout
-                # Postgres has the limit too, since it would not notice that we have left a statement that is blocked.
-                connection.exec_driver_sql(
-                    f"SET TRANSACTION ISOLATION LEVEL {isolation}; "
-                    f"SET LOCAL statement_timeout = {math.ceil(1000 * seconds)}; "
-                    f"SET LOCAL idle_in_transaction_session_timeout = {math.ceil(1000 * idle)}"
-                )
-            timed.seconds = seconds + PING_SECONDS
-            yield connection
-
-    @contextmanager
-    def _unless_down(self) -> Iterator[None]:
-        """Once Postgres has failed to answer, one caller at a time tries it again, and the rest are refused at once."""
-        with ExitStack() as stack:
-            if self._is_down:
-                if not self._probing.acquire(blocking=False):
-                    raise database_unavailable()
-                stack.callback(self._probing.release)
             try:
-                yield
+                connection = stack.enter_context((self._urgent_engine if urgent else self.engine).connect())
+                _allow(connection, self._timeout)
+                connection.exec_driver_sql(opening)
             except sa.exc.OperationalError:
                 self._is_down = True
                 self._watchdog.hurry(self._timeout)
                 raise
-            self._is_down = False
+            _allow(connection, seconds + PING_SECONDS)
+            yield connection
+            connection.commit()
+
+    def _probe_in_background(self) -> None:
+        """Once Postgres has failed to answer, callers are refused at once until a probe finds it back."""
+        if self._probing.acquire(blocking=False):
+            Thread(target=self._probe, name="database probe", daemon=True).start()
+
+    def _probe(self) -> None:
+        try:
+            with suppress(sa.exc.SQLAlchemyError), self._urgent_engine.connect() as connection:
+                connection.exec_driver_sql("SELECT 1")
+                self._is_down = False
+        finally:
+            self._probing.release()
 
     def _create_engine(self, url: sa.URL, **pool: int) -> sa.Engine:
         engine = sa.create_engine(url, pool_pre_ping=True, pool_timeout=self._timeout, hide_parameters=True, **pool)
@@ -125,3 +124,11 @@ class Postgres:
     def _drop_connections(self) -> None:
         self.engine.dispose()
         self._urgent_engine.dispose()
+
+
+def _allow(connection: sa.Connection, seconds: float) -> None:
+    cast(TimedConnection, connection.connection.dbapi_connection).seconds = seconds
+
+
+def _milliseconds(seconds: float) -> int:
+    return math.ceil(1000 * seconds)

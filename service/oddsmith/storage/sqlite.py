@@ -28,6 +28,7 @@ class Sqlite:
         self._path = Path(str(url.database))
         _make_folder(self._path.parent)
         self._room = Room(self._path)
+        self._room.release_reserve_if_full()  # opening the database makes files
         self._inode: int | None = None
         options = {"timeout": LOCK_SECONDS, "isolation_level": None}
         self.engine = sa.create_engine(url, connect_args=options, max_overflow=-1, hide_parameters=True)
@@ -41,11 +42,15 @@ class Sqlite:
 
     @contextmanager
     def write(self, *, urgent: bool) -> Iterator[sa.Connection]:
-        place = nullcontext() if urgent else self._place_among_writers()
-        with place, self._connect() as connection, self._room.for_writing(connection):
-            # A reader that turns writer fails at once where this waits its turn.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        with self._writing(urgent=urgent) as connection:
+            self._room.release_reserve_if_full()
             yield connection
+
+    @contextmanager
+    def add(self) -> Iterator[sa.Connection]:
+        with self._writing(urgent=False) as connection:
+            yield connection
+            self._room.check(connection)
 
     @contextmanager
     def migration(self) -> Iterator[sa.Connection]:
@@ -56,12 +61,10 @@ class Sqlite:
                 connection.exec_driver_sql("PRAGMA secure_delete=ON")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
+                connection.commit()
                 self._room.allow_shrinking(connection)
             finally:
                 connection.invalidate()  # keeps a connection without foreign keys out of the pool
-
-    def check_room(self, connection: sa.Connection) -> None:
-        self._room.check(connection)
 
     def explain(self, error: Exception) -> OddsmithError:
         name = getattr(getattr(error, "orig", None), "sqlite_errorname", type(error).__name__)
@@ -71,6 +74,15 @@ class Sqlite:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    @contextmanager
+    def _writing(self, *, urgent: bool) -> Iterator[sa.Connection]:
+        place = nullcontext() if urgent else self._place_among_writers()
+        with place, self._connect() as connection, self._room.for_writing(connection):
+            # A reader that turns writer fails at once where this waits its turn.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
 
     @contextmanager
     def _place_among_writers(self) -> Iterator[None]:
@@ -91,7 +103,6 @@ class Sqlite:
         return connection
 
     def _prepare(self, connection: sqlite3.Connection, _record: Any) -> None:
-        self._room.release_reserve_if_full()  # the first connection makes files
         for pragma in PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
         _use_write_ahead_log(connection)

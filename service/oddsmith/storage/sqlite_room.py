@@ -1,8 +1,9 @@
 """Keeping a SQLite database usable on a full disk.
 
-Every write goes to the log first, so even a deletion needs free space. Three things provide it: new content is refused
-before it takes the last of the disk; a reserve file is given up if something else does; and when space is short, what
-was deleted goes back to the disk.
+Every write goes to the log first, so even a deletion needs free space. Three things provide it:
+- New content is refused before it takes the last of the disk.
+- If something else does take it, a reserve file is lent to each other write.
+- When space is short, what was deleted goes back to the disk.
 """
 
 import os
@@ -32,7 +33,6 @@ class Room:
     @contextmanager
     def for_writing(self, connection: sa.Connection) -> Iterator[None]:
         """Around a write, whether it succeeds or not."""
-        self.release_reserve_if_full()
         # Zeroing deleted content takes its whole size in the log. Shrinking the file removes it as surely.
         can_zero = not self._is_short()
         connection.exec_driver_sql(f"PRAGMA secure_delete={'ON' if can_zero else 'FAST'}")
@@ -47,7 +47,7 @@ class Room:
                     self._shrink(connection)
                     if has_failed or self._free_bytes() < 2 * self._reserve_bytes:
                         _empty_log(connection)
-                self._renew_reserve()
+                self._renew_reserve(connection)
 
     def check(self, connection: sa.Connection) -> None:
         """Refuse the open transaction unless it can be moved from the log to the file, with room to spare."""
@@ -74,6 +74,7 @@ class Room:
         """Cut the unused pages off the file, in steps that each fit the reserve."""
         if _pragma(connection, "auto_vacuum") != INCREMENTAL or not _pragma(connection, "freelist_count"):
             return
+        self.release_reserve_if_full()
         step = max(1, self._reserve_bytes // _pragma(connection, "page_size") // 8)
         _empty_log(connection)
         while _pragma(connection, "freelist_count"):
@@ -82,9 +83,15 @@ class Room:
                 cursor.executescript(f"PRAGMA incremental_vacuum({step})")
             _empty_log(connection)
 
-    def _renew_reserve(self) -> None:
-        if not self._reserve.exists() and self._free_bytes() >= 2 * self._reserve_bytes:
+    def _renew_reserve(self, connection: sa.Connection) -> None:
+        """Take the reserve back, or as much as there is, before whatever filled the disk can."""
+        if self._reserve.exists() and self._reserve.stat().st_size >= self._reserve_bytes:
+            return
+        connection.exec_driver_sql("BEGIN IMMEDIATE")  # or it might be taken from under another write
+        try:
             self._reserve.write_bytes(os.urandom(self._reserve_bytes))  # a file system may compress zeros away
+        finally:
+            connection.rollback()
 
     def _is_short(self) -> bool:
         """Whether the disk could not hold the whole database a second time."""
