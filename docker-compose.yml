@@ -1,8 +1,9 @@
-# Postgres, the API and job workers. Secrets come from .env: see docs/deployment.md.
+# Postgres, the API and job workers. Secrets and settings come from .env: see docs/deployment.md.
 name: oddsmith
 
 x-oddsmith: &oddsmith
   build: .
+  env_file: .env
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
@@ -10,7 +11,10 @@ x-oddsmith: &oddsmith
     postgres:
       condition: service_healthy
 
-x-database: &database
+# These beat .env, whose values may be meant for a server on the host.
+x-fixed: &fixed
+  ODDSMITH_HOST: 0.0.0.0
+  ODDSMITH_PORT: "8000"
   ODDSMITH_DATABASE_URL: postgresql://oddsmith@postgres/oddsmith
   # Apart from the URL, so that the password needs no escaping.
   PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
@@ -34,7 +38,7 @@ services:
     <<: *oddsmith
     command: ["serve"]
     environment:
-      <<: *database
+      <<: *fixed
       ODDSMITH_API_KEY: ${ODDSMITH_API_KEY:?Set ODDSMITH_API_KEY in .env}
       ODDSMITH_RUN_JOBS: "false"
     ports:
@@ -49,7 +53,7 @@ services:
   worker:
     <<: *oddsmith
     command: ["worker"]
-    environment: *database
+    environment: *fixed
     healthcheck:
       # A worker has no port. If it dies it is restarted, and another finishes its job.
       disable: true

@@ -2,12 +2,14 @@
 
 import os
 import secrets
+import shutil
+import subprocess
 from contextlib import ExitStack
 
 import pytest
 
 from benchmarks.reliability.postgres import Postgres, empty_database, find_programs
-from benchmarks.reliability.processes import Server
+from benchmarks.reliability.processes import Server, with_own_mounts
 
 
 def skip_or_fail(reason):
@@ -15,6 +17,18 @@ def skip_or_fail(reason):
     if os.environ.get("ODDSMITH_TEST_REQUIRE_ALL") == "1":
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)
+
+
+def program(name):
+    """Where a program is. Debian keeps servers in a folder that only root has on its PATH."""
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin") or skip_or_fail(f"{name} is not installed.")
+
+
+@pytest.fixture(scope="session")
+def own_mounts():
+    """For tests that give a server a small disk, or a container's view of the machine."""
+    if not shutil.which("unshare") or subprocess.run(with_own_mounts("true"), capture_output=True).returncode:
+        skip_or_fail("This system does not let a process have mounts of its own.")
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.reliability.processes import environment
 from oddsmith import errors
-from tests.conftest import skip_or_fail
+from tests.conftest import program, skip_or_fail
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,6 +42,20 @@ def test_examples_run(page, start_server, tmp_path):
     env = environment(tmp_path) | {"no_proxy": "127.0.0.1"}
     ran = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=env, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout[-1000:] + os.linesep + ran.stderr[-2000:]
+
+
+def test_the_r_example_runs(server):
+    [code] = re.findall(r"^```r\n(.*?)^```", (ROOT / "docs" / "api.md").read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    code = code.replace("localhost:8000", f"127.0.0.1:{server.port}")
+    shown = 'cat("\\n", sprintf("%.17g", scored$predictions$probability))'
+    env = os.environ | {"no_proxy": "127.0.0.1"}
+    ran = subprocess.run(
+        [program("Rscript"), "-"], input=code + shown, cwd=ROOT, env=env, capture_output=True, text=True
+    )
+    assert ran.returncode == 0, ran.stderr
+    table = (ROOT / "examples" / "loans.csv").read_bytes()
+    expected = server.client.post("/predict?model=loans-r", content=table).json()["predictions"][:6]
+    assert list(map(float, ran.stdout.splitlines()[-1].split())) == [row["probability"] for row in expected]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

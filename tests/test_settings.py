@@ -46,3 +46,25 @@ def test_deployment_files_name_only_real_settings(file):
     named = re.findall(r"ODDSMITH_(\w+)", (Path(__file__).parents[1] / file).read_text())
     assert named
     assert {name.lower() for name in named} <= set(Settings.model_fields)
+
+
+def test_the_port_that_kubernetes_sets_for_a_service_is_ignored(tmp_path, monkeypatch):
+    monkeypatch.setenv("ODDSMITH_PORT", "tcp://10.96.0.7:80")
+    assert Settings.load().port == 8000
+    (tmp_path / ".env").write_text("ODDSMITH_PORT=9000")
+    assert Settings.load().port == 9000
+
+
+@pytest.mark.parametrize(
+    ("given", "path"), [("/", ""), ("odds", "/odds"), ("/ml/odds/", "/ml/odds"), ("//odds", "/odds")]
+)
+def test_a_root_path_is_taken_as_people_write_it(given, path):
+    assert Settings.load(root_path=given).root_path == path
+
+
+@pytest.mark.parametrize(
+    "setting", [{"root_path": "https://odds.example/odds"}, {"root_path": "/a/../b"}, {"trusted_proxies": "nginx"}]
+)
+def test_a_proxy_setting_that_cannot_work_is_refused(setting):
+    with pytest.raises(InvalidInput, match=next(iter(setting)).upper()):
+        Settings.load(**setting)

@@ -1,3 +1,4 @@
+import itertools
 import re
 import sqlite3
 from contextlib import closing
@@ -11,7 +12,9 @@ from benchmarks.reliability.synthetic import problem
 from oddsmith.api.access import Guard
 from oddsmith.api.app import ROUTERS
 from oddsmith.errors import Forbidden
+from oddsmith.modeling.prediction import PredictOptions
 from oddsmith.operations.keys import Scope, create_key, revoke_key
+from oddsmith.operations.schemas import PredictRequest
 from oddsmith.operations.store import Store
 from oddsmith.settings import Settings
 from oddsmith.storage.database import Database
@@ -65,6 +68,29 @@ def test_every_route_is_guarded(stranger, database):
         assert (ask({}), ask(bearer("wrong")), ask({"Authorization": "Basic !"})) == (401, 401, 401), template
         allowed = [scope for scope, key in keys.items() if ask(bearer(key)) not in (401, 403)]
         assert allowed == list(keys)[list(keys).index(least_scope(method, template)) :], (method, template)
+
+
+def test_no_option_of_a_predict_key_reaches_what_is_stored(keyed, stranger, database, name):
+    """/predict is the only route of that scope with options, and `dataset` the only one that names a stored thing."""
+    assert PredictRequest.model_fields.keys() - PredictOptions.model_fields.keys() == {"model", "dataset"}
+    synthetic.train(keyed.client, name)
+    stored = synthetic.post_table(keyed.client, "/datasets").json()["id"]
+    keys = {scope.value: bearer(create_key(database, scope)[1]) for scope in Scope}
+    for dataset, allowed in ((stored, 200), ("f" * 24, 404)):
+        options = {"model": name, "dataset": dataset, "keep": "y"}
+        ways = [
+            {"json": options},
+            {"params": options},
+            {"data": options},
+            {"files": {option: (None, value) for option, value in options.items()}},
+            {"json": {"model": name}, "params": {"dataset": dataset}},
+        ]
+        for path, way in itertools.product(("/predict", "/forms/predict"), ways):
+            answers = {scope: stranger.post(path, headers=key, **way) for scope, key in keys.items()}
+            assert problem(answers["predict"]) == (403, "scope_missing")
+            assert (answers["train"].status_code, answers["admin"].status_code) == (allowed, allowed)
+    tensors = {"inputs": [], "parameters": {"dataset": stored}, "dataset": stored}
+    assert stranger.post(f"/v2/models/{name}/infer?dataset={stored}", json=tensors, headers=keys["predict"]).is_error
 
 
 def test_a_cached_model_is_guarded_and_a_revoked_key_stops_working(keyed, stranger, database, name):

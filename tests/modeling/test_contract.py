@@ -14,12 +14,16 @@ from numpy.testing import assert_allclose
 
 import oddsmith
 from oddsmith.errors import InvalidInput
+from oddsmith.limits import Limits
 from oddsmith.modeling import fitting
 from oddsmith.modeling.examples import prepare
 from oddsmith.modeling.kinds import AnyEstimator
 from oddsmith.modeling.model import Model
 from oddsmith.modeling.options import TrainOptions
 from oddsmith.modeling.sql import select_statement
+from oddsmith.operations.computations import prepare_for_serving
+from oddsmith.operations.scratch import Blob, Workspace
+from oddsmith.operations.tasks import ModelFile, Task, compute
 from oddsmith.tables import read_table
 from tests.modeling.generative.tables import word_counts, word_frame
 from tests.modeling.mixed import mixed_table, probabilities
@@ -320,6 +324,15 @@ def use(model, new):
 
 
 @over([*PLAIN, *(BY_NAME[name] for name in ("logistic-derived", "lda-spline", "qda-derived", "naive_bayes-words"))])
+def test_a_model_prepared_for_serving_scores_to_the_bit(case, tmp_path):
+    _, model, new, _ = trained(case.name)
+    files = {"m:1": ModelFile(Blob(model.to_json().encode()))}
+    outcome = compute(Task.of(prepare_for_serving, Workspace(tmp_path), Limits(), models=files))
+    assert ModelFile(outcome.body, outcome.value).load().predict(new).equals(model.predict(new))
+    with pytest.raises(InvalidInput):
+        Model.from_json(outcome.body.read())
+
+
 def test_a_tampered_model_file_is_refused_or_scores_soundly(case):
     _, model, new, _ = trained(case.name)
     text, codes = model.to_json(), []

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
+from tests.deployment.programs import BEHIND_NGINX, nginx
 from tests.reports.answers import LOANS, MARKUP, ODD_LEVELS, ODD_NAMES, html, odd_table
 
 PHONE, LAPTOP = ({"width": width, "height": 800} for width in (360, 1280))
@@ -66,10 +67,22 @@ def submit(page, form, file, target=None, **fields):
     form.locator("button").click()
 
 
-def test_compare_train_evaluate_promote_and_score_with_a_key(open_page, start_server):
-    server = start_server(api_key=KEY)
-    page = open_page(http_credentials={"username": "", "password": KEY})
-    page.goto(server.url)
+@pytest.fixture(params=["directly", "behind nginx"])
+def site(request, start_server, tmp_path):
+    """A server with a key, and the address of its home page."""
+    if request.param == "directly":
+        server = start_server(api_key=KEY)
+        yield server, f"{server.url}/"
+    else:
+        server = start_server(api_key=KEY, **BEHIND_NGINX)
+        with nginx(tmp_path, server) as proxy:
+            yield server, f"{proxy.url}/"
+
+
+def test_compare_train_evaluate_promote_and_score_with_a_key(open_page, site):
+    server, home = site
+    page = open_page(http_credentials={"username": "", "password": KEY}, ignore_https_errors=True)
+    page.goto(home)
     submit(page, "cv", LOANS, "default")
     expect(page.locator("h1")).to_have_text("3 estimators compared", timeout=60_000)
 
@@ -92,6 +105,14 @@ def test_compare_train_evaluate_promote_and_score_with_a_key(open_page, start_se
     page.wait_for_url("**/evaluations/*/report")
     expect(page.get_by_role("img", name="ROC", exact=True)).to_be_visible()
     assert server.client.get("/datasets").json()["items"] == []
+
+    page.goto(home)
+    page.get_by_role("link", name="API", exact=True).click()
+    listing = page.locator("#operations-Models-list_models")
+    listing.locator("button").first.click()
+    with page.expect_response(f"{home}models?*") as listed:
+        listing.get_by_role("button", name="Execute").click()
+    assert listed.value.json()["items"][0]["model"] == "risk:1"
 
 
 def test_the_form_reads_a_file_as_the_service_does_and_recovers_from_an_error(open_page, server, tmp_path, name):

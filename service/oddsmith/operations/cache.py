@@ -113,8 +113,11 @@ class ModelCache:
                 version, id = identify(connection, ref)
                 stored = load_model_file(connection, registry.read(connection, *version, "document"), workspace)
             file = ModelFile(stored)
-            cached = self._prepare(str(version), file) if stored.path else Cached(str(version), file.load(), file)
-            return _Entry(id, cached, size_of(stored.content))
+            size = size_of(stored.content)
+            if stored.path is None:
+                return _Entry(id, Cached(str(version), file.load(), file), size)
+            # Counted in full, a model larger than the cache would push out all others, and they it, without end.
+            return _Entry(id, self._prepare(str(version), file), min(size, self._settings.cache_bytes // 2))
 
     def _prepare(self, version: str, stored: ModelFile) -> Cached:
         """Parsing a large model file would stall the server, so a child takes its arrays out into a file."""

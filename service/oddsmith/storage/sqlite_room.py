@@ -36,16 +36,14 @@ class Room:
         # Zeroing deleted content takes its whole size in the log. Shrinking the file removes it as surely.
         can_zero = not self._is_short()
         connection.exec_driver_sql(f"PRAGMA secure_delete={'ON' if can_zero else 'FAST'}")
-        has_failed = True
         try:
             yield
-            has_failed = False
         finally:
             with suppress(sa.exc.DBAPIError, sqlite3.Error, OSError):  # the caller must hear the write's own outcome
                 connection.rollback()
                 if not can_zero or self._is_short():
                     self._shrink(connection)
-                    if has_failed or self._free_bytes() < 2 * self._reserve_bytes:
+                    if self._log_is_in_the_way():
                         _empty_log(connection)
                 self._renew_reserve(connection)
 
@@ -92,6 +90,10 @@ class Room:
             self._reserve.write_bytes(os.urandom(self._reserve_bytes))  # a file system may compress zeros away
         finally:
             connection.rollback()
+
+    def _log_is_in_the_way(self) -> bool:
+        log = self._database.with_name(f"{self._database.name}-wal")
+        return log.stat().st_size > self._reserve_bytes // 4 or self._free_bytes() < 2 * self._reserve_bytes
 
     def _is_short(self) -> bool:
         """Whether the disk could not hold the whole database a second time."""
