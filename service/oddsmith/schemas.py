@@ -63,7 +63,8 @@ class Options(Answer):
         if not isinstance(given, dict):
             return given
         for name in given.keys() - _fields(cls).keys() - cls.model_fields.keys():
-            message = f"Unknown option '{str(name)[:100]}'.{_hint(str(name), cls, info.context or cls)}"
+            request = info.context if isinstance(info.context, type) else cls
+            message = f"Unknown option '{str(name)[:100]}'.{_hint(str(name), cls, request)}"
             raise PydanticCustomError("unknown_option", "{message}", {"message": message})
         return given | {name: [given[name]] for name in _lists(cls) if isinstance(given.get(name), str)}
 

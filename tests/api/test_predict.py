@@ -20,7 +20,9 @@ ARROW = "application/vnd.apache.arrow.stream"
 
 @pytest.fixture(scope="module")
 def client(server):
-    server.client.post("/train", json={"name": MODEL, "target": "default", "data": LOANS.to_dicts()}).raise_for_status()
+    # A process of pytest-xdist may come back to this module, and the tests expect version 1.
+    training = {"name": MODEL, "target": "default", "data": LOANS.to_dicts()}
+    server.client.post("/train", json=training, headers={"Idempotency-Key": MODEL}).raise_for_status()
     return server.client
 
 

@@ -323,7 +323,7 @@ def use(model, new):
         assert select_statement(model, "sqlite", "rows").startswith("SELECT")
 
 
-@over([*PLAIN, *(BY_NAME[name] for name in ("logistic-derived", "lda-spline", "qda-derived", "naive_bayes-words"))])
+@over(CASES)
 def test_a_model_prepared_for_serving_scores_to_the_bit(case, tmp_path):
     _, model, new, _ = trained(case.name)
     files = {"m:1": ModelFile(Blob(model.to_json().encode()))}
@@ -333,6 +333,7 @@ def test_a_model_prepared_for_serving_scores_to_the_bit(case, tmp_path):
         Model.from_json(outcome.body.read())
 
 
+@over([*PLAIN, *(BY_NAME[name] for name in ("logistic-derived", "lda-spline", "qda-derived", "naive_bayes-words"))])
 def test_a_tampered_model_file_is_refused_or_scores_soundly(case):
     _, model, new, _ = trained(case.name)
     text, codes = model.to_json(), []
