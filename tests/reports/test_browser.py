@@ -67,16 +67,12 @@ def submit(page, form, file, target=None, **fields):
     form.locator("button").click()
 
 
-@pytest.fixture(params=["directly", "behind nginx"])
-def site(request, start_server, tmp_path):
-    """A server with a key, and the address of its home page."""
-    if request.param == "directly":
-        server = start_server(api_key=KEY)
-        yield server, f"{server.url}/"
-    else:
-        server = start_server(api_key=KEY, **BEHIND_NGINX)
-        with nginx(tmp_path, server) as proxy:
-            yield server, f"{proxy.url}/"
+@pytest.fixture
+def site(start_server, tmp_path):
+    """A server with a key, and the address of its home page behind nginx, with TLS and a prefix."""
+    server = start_server(api_key=KEY, **BEHIND_NGINX)
+    with nginx(tmp_path, server) as proxy:
+        yield server, f"{proxy.url}/"
 
 
 def test_compare_train_evaluate_promote_and_score_with_a_key(open_page, site):

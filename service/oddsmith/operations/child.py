@@ -1,5 +1,6 @@
 """The program that a child process runs: a line of JSON in for each task, and lines of JSON out."""
 
+import gc
 import os
 import signal
 import sys
@@ -90,13 +91,11 @@ def _give_way() -> None:
 def main() -> None:
     _give_way()
     import_module("oddsmith.operations.computations")  # now, and not while the first request waits
+    gc.freeze()
+    gc.enable()
     outbox = _Outbox(os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that a library's print cannot garble a message
     tasks: SimpleQueue[bytes] = SimpleQueue()
     Thread(target=_listen, args=(tasks,), daemon=True).start()
     while True:
         outbox.send(_answer(msgspec.json.decode(tasks.get(), type=Task), outbox))
-
-
-if __name__ == "__main__":
-    main()

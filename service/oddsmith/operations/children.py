@@ -22,6 +22,8 @@ from oddsmith.operations.failures import internal_error, out_of_memory
 from oddsmith.operations.tasks import Outcome, Task
 from oddsmith.progress import Progress, unwatched
 
+PROGRAM = "import gc; gc.disable(); from oddsmith.operations.child import main; main()"
+"""What the imports make lives for good, so collecting among it only slows the start."""
 WATCH_SECONDS = 0.02
 MEMORY_SHARE = 0.75
 """Of the machine or container, which all of a pool's children may take together."""
@@ -125,7 +127,7 @@ class ChildPool:
 class _Child:
     def __init__(self) -> None:
         # -P keeps the working directory off the import path. Libraries' own output may quote cells, so it is dropped.
-        command = [sys.executable, "-P", "-m", "oddsmith.operations.child"]
+        command = [sys.executable, "-P", "-c", PROGRAM]
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
         self._usage = psutil.Process(self._process.pid)
