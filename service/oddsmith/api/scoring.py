@@ -4,6 +4,7 @@ import asyncio
 import json
 import weakref
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from starlette.concurrency import run_in_threadpool
@@ -14,7 +15,7 @@ from oddsmith.api.budgets import IN_THREAD, ON_EVENT_LOOP, Work, limits_within
 from oddsmith.api.responses import Body, body_response
 from oddsmith.api.services import Services
 from oddsmith.api.turns import Turns
-from oddsmith.errors import TooLarge
+from oddsmith.errors import NotFound, TooLarge
 from oddsmith.limits import Limits
 from oddsmith.modeling.model import Model
 from oddsmith.modeling.prediction import PredictOptions, Predictor, Tally
@@ -72,6 +73,7 @@ class Scoring:
         self._small_bytes = min(IN_MEMORY_BYTES, settings.max_body_bytes, settings.max_expanded_bytes)
         self._cache = services.store.cache
         self._ready: dict[int, Ready] = {}
+        self._loads: dict[str, asyncio.Task[Served]] = {}
 
     def lookup(self, ref: str) -> Served | None:
         """The model, if it is in memory and ready. Never blocks."""
@@ -80,8 +82,18 @@ class Scoring:
         return Served(*found, ready) if found and ready else None
 
     async def load(self, ref: str) -> Served:
+        if served := self.lookup(ref):
+            return served
+        # Requests that miss together share one thread, or a slow load would take them all.
+        if under_way := self._loads.get(ref):
+            with suppress(NotFound):  # it may have been stored since that load began
+                return await asyncio.shield(under_way)
         # Not in the threads that score: waiting for the database must not hold up cached models.
-        return self.lookup(ref) or await run_in_threadpool(self._load, ref)
+        loading = self._loads[ref] = asyncio.create_task(run_in_threadpool(self._load, ref))
+        try:
+            return await asyncio.shield(loading)
+        finally:
+            self._loads.pop(ref, None)
 
     def is_small(self, headers: dict[bytes, bytes]) -> bool:
         """Whether the body is known to be small before it is read."""
