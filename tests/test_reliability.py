@@ -62,7 +62,7 @@ def test_uploads_that_trickle_keep_nobody_out_and_are_given_up(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads the server's peak memory from /proc.")
 def test_requests_that_expand_do_not_swell_the_server(tmp_path):
-    figures = check_expansion(tmp_path, None, rows=300_000, only="Parquet|text|v2|long classes")
+    figures = check_expansion(tmp_path, None, rows=300_000, only="Parquet|text|v2|long classes|form")
     assert max(request["added MB"] for request in figures.values()) < 60
 
 

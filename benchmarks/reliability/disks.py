@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.reliability import synthetic
-from benchmarks.reliability.processes import Server, wait_for, with_own_mounts
+from benchmarks.reliability.processes import Server, run_command, wait_for, with_own_mounts
 from benchmarks.reliability.synthetic import AS_JOB, post_table, predict, problem
 
 MEGABYTE = 1024**2
@@ -60,6 +60,10 @@ def check_full_database_disk(folder, _database_url, megabytes=64):
         _fill(server, disk)
         assert problem(post_table(client, "/train", target="y")) == (503, "database_full")
         _fill(server, disk)
+        run_command(
+            folder, "keys", "list", database_url=f"sqlite:///{disk}/oddsmith.db", wrapper=_beside(server)
+        ).check_returncode()
+        _fill(server, disk)
         predict(client, "risk").raise_for_status()
         for location in stored[:3]:
             client.delete(location).raise_for_status()
@@ -76,6 +80,11 @@ def _small_disk(folder, megabytes):
     disk = folder / "disk"
     disk.mkdir()
     return disk, with_own_mounts(f"mount -t tmpfs -o size={megabytes}m tmpfs {disk}")
+
+
+def _beside(server):
+    """A wrapper for a command that must see the server's disk."""
+    return ["nsenter", f"--target={server.process.pid}", "--user", "--mount", "--preserve-credentials"]
 
 
 def _seen_by(server, path):

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+import httpx
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -61,6 +62,9 @@ def _predictions(rows):
         "JSON records": lambda: Request("/predict", _records(equal.head(rows // 7)), JSON),
         "options of many values": lambda: Request("/predict", _many_options(), JSON, 422),
         "v2 request of many faults": lambda: Request("/v2/models/small/infer", _many_inputs(), JSON, 400),
+        "form of nested lists": lambda: _nested_form(),
+        "v2 tensor of nested rows": lambda: Request("/v2/models/small/infer", _nested_tensor(), JSON),
+        "Arrow of many batches": lambda: Request(to_small, _arrow(equal.head(3500).to_arrow(), max_chunksize=1)),
         "CSV of many columns": lambda: Request(to_small, _many_columns()),
         "records of many keys": lambda: Request("/predict", _many_keys(), JSON),
     }
@@ -75,6 +79,7 @@ def _stored_things(server, rows, terms):
     with_interval = json.dumps({"model": "wide", "include": ["interval"], "data": [synthetic.row(terms)]}).encode()
     training = "/train?target=y&name=wide&estimator=bayesian_logistic"
     return {
+        "many levels, unseen one": lambda: _unseen_level(server),
         "sample": lambda: Request("/sample", json.dumps({"model": "lda", "rows": million}).encode(), JSON),
         "out-of-fold rows": lambda: Request(
             "/cv?target=y&folds=2&out_of_fold=true",
@@ -91,6 +96,16 @@ def _stored_things(server, rows, terms):
         "wide model, import": lambda: Request("/models/import", (server.folder / "answer").read_bytes(), JSON, 201),
         "wide model, page": lambda: Request("/models/wide/report"),
     }
+
+
+def _unseen_level(server, levels=300_000):
+    table = synthetic.frame(2 * levels, 1).with_columns(x0=pl.format("level {}", pl.int_range(pl.len()) // 2))
+    synthetic.train(
+        server.client, "levels", table.write_csv(), estimator="naive_bayes", columns='{"x0": {"type": "category"}}'
+    )
+    server.client.get("/v2/models/levels/ready").raise_for_status()
+    tensor = {"name": "x0", "datatype": "BYTES", "shape": [1], "data": ["another"]}
+    return Request("/v2/models/levels/infer", json.dumps({"inputs": [tensor]}).encode(), JSON)
 
 
 def _measure(server, request, predict):
@@ -139,16 +154,31 @@ def _delta_text():
 
 
 def _shared_text():
-    table = _with_note(pa.DictionaryArray.from_arrays(np.zeros(6000, np.int8), ["n" * 100_000]))
+    return _arrow(_with_note(pa.DictionaryArray.from_arrays(np.zeros(6000, np.int8), ["n" * 100_000])))
+
+
+def _arrow(table, **options):
     stream = io.BytesIO()
     with pa.ipc.new_stream(stream, table.schema) as writer:
-        writer.write(table)
+        writer.write_table(table, **options)
     return stream.getvalue()
 
 
 def _json_tensor(rows):
     tensor = {"name": "x", "datatype": "FP64", "shape": [rows, 3], "data": [0.25] * (3 * rows)}
     return json.dumps({"inputs": [tensor]}).encode()
+
+
+def _nested_tensor():
+    tensor = {"name": "x", "datatype": "FP64", "shape": [120_000, 3], "data": [[1, 1, 1]] * 120_000}
+    return json.dumps({"inputs": [tensor]}, separators=(",", ":")).encode()
+
+
+def _nested_form():
+    form = httpx.Request("POST", "/", files={"model": (None, "small"), "keep": (None, json.dumps([[[]]] * 600_000))})
+    return Request(
+        "/predict", gzip.compress(form.read()), form.headers["Content-Type"], 422, ("Content-Encoding: gzip",)
+    )
 
 
 def _byte_tensor(rows):

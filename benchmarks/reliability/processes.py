@@ -54,10 +54,12 @@ def environment(folder, **settings):
     return inherited | {f"ODDSMITH_{name.upper()}": str(value) for name, value in given.items() if value is not None}
 
 
-def run_command(folder, *arguments, **settings):
+def run_command(folder, *arguments, wrapper=(), **settings):
     """Run `oddsmith` to its end, in `folder`."""
     env = environment(folder, **settings)
-    return subprocess.run([*COMMAND, *arguments], cwd=folder, env=env, capture_output=True, text=True, timeout=90)
+    return subprocess.run(
+        [*wrapper, *COMMAND, *arguments], cwd=folder, env=env, capture_output=True, text=True, timeout=90
+    )
 
 
 class Process:

@@ -1,9 +1,14 @@
 """Failures that no route expects."""
 
 import io
+import json
+import os
 import socket
 import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -44,9 +49,11 @@ def test_an_unhandled_error_is_a_problem_and_its_place_is_logged(start_server, t
 
 @pytest.mark.parametrize("path", ["/train", "/datasets", "/forms/train", "/predict", "/sample"])
 def test_a_client_that_leaves_during_an_upload_is_a_499(capped, path):
+    counted = ("oddsmith_requests_total", path, "499", "POST")
+    before = capped.metrics().get(counted, 0)
     with socket.create_connection(("127.0.0.1", capped.port)) as connection:
         connection.sendall(f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2000000\r\n\r\nx,y\n".encode())
-    wait_for(lambda: capped.metrics().get(("oddsmith_requests_total", *sorted([path, "499", "POST"]))) == 1, seconds=10)
+    wait_for(lambda: capped.metrics().get(counted) == before + 1, seconds=10)
     assert not [key for key in capped.metrics() if "500" in key]
 
 
@@ -85,6 +92,8 @@ def test_long_options_are_checked_as_short_ones_are(capped):
     record = {"model": "risk", "data": [synthetic.row()]}
     kept = ["x0"] * 5000
     assert capped.client.post("/predict", json=record | {"keep": kept}).status_code == 200
+    form = {"files": {"data": synthetic.csv()}, "data": {"model": "risk", "keep": json.dumps(kept)}}
+    assert "x0" in capped.client.post("/predict", **form).json()["predictions"][0]
     faulty = capped.client.post("/predict", json=record | {"keep": [[]] * 10_000})
     assert problem(faulty) == (422, "invalid_option")
     assert faulty.json()["errors"][0]["pointer"] == "/keep/0"
@@ -92,3 +101,28 @@ def test_long_options_are_checked_as_short_ones_are(capped):
         413,
         "options_too_large",
     )
+
+
+def test_a_client_that_leaves_during_a_large_answer_is_a_499_and_its_file_is_closed(capped):
+    with capped.client.stream("POST", "/predict?model=risk", content=b"x0,x1,x2\n" + b"1,1,1\n" * 100_000) as answer:
+        assert int(answer.headers["Content-Length"]) > 15_000_000
+        left_before = capped.metrics().get(("oddsmith_requests_total", "/predict", "499", "POST"), 0)
+    wait_for(
+        lambda: capped.metrics().get(("oddsmith_requests_total", "/predict", "499", "POST")) == left_before + 1,
+        seconds=10,
+    )
+    descriptors = Path(f"/proc/{capped.process.pid}/fd")
+    wait_for(lambda: not any("(deleted)" in os.path.realpath(each) for each in descriptors.glob("*")), seconds=10)
+
+
+def test_pages_do_not_wait_behind_fits_and_a_shutdown_refuses_what_it_cuts_short(start_server):
+    server = start_server(max_running_requests=1, shutdown_seconds=1)
+    synthetic.train(server.client, "risk")
+    server.freeze_children()
+    with ThreadPoolExecutor(1) as thread:
+        # Larger than a pipe holds, so that the child which hangs has not even taken the task.
+        hanging = thread.submit(post_table, server.client, "/train", synthetic.csv(rows=5000), target="y")
+        time.sleep(0.5)
+        assert server.client.get("/models/risk/export?format=sql").status_code == 200
+        assert server.stop() == 0
+        assert problem(hanging.result()) == (503, "shutting_down")

@@ -2,6 +2,7 @@ import json
 from contextlib import ExitStack
 
 import pytest
+import sqlalchemy as sa
 
 from benchmarks.reliability import synthetic
 from oddsmith.operations.store import Store
@@ -22,6 +23,19 @@ def open_store(database_url, tmp_path):
 @pytest.fixture
 def store(open_store):
     return open_store()
+
+
+@pytest.fixture
+def statements():
+    """The SQL that this process runs."""
+    seen = []
+
+    def note(_connection, _cursor, statement, *_):
+        seen.append(statement)
+
+    sa.event.listen(sa.Engine, "before_cursor_execute", note)
+    yield seen
+    sa.event.remove(sa.Engine, "before_cursor_execute", note)
 
 
 @pytest.fixture

@@ -4,13 +4,14 @@ import sqlalchemy as sa
 from oddsmith.errors import NotFound
 from oddsmith.modeling.model import Model
 from oddsmith.operations import aliases, models
+from oddsmith.operations.keys import Scope, create_key
+from oddsmith.storage import schema
 
 
-def test_a_hit_touches_no_database(store, train):
+def test_a_hit_touches_no_database(store, train, statements):
     train(store, "a")
     loaded = store.cache.load("a")
-    statements = []
-    sa.event.listen(store.database.engine, "before_cursor_execute", lambda *args: statements.append(args))
+    statements.clear()
     assert store.cache.lookup("a") is store.cache.load("a:1") is loaded
     assert statements == []
 
@@ -59,3 +60,16 @@ def test_the_size_limit_keeps_one_model_at_least(open_store, train):
     for name in "ab":
         store.cache.load(train(store, name))
     assert [bool(store.cache.lookup(ref)) for ref in ("a:1", "b:1")] == [False, True]
+
+
+def test_tables_that_are_restored_after_the_last_change_are_found(store, monkeypatch):
+    secret = create_key(store.database, Scope.ADMIN)[1].encode()
+    with store.database.write() as connection:
+        [row] = connection.execute(sa.delete(schema.keys).returning(schema.keys)).mappings().all()
+    store.follow()
+    assert store.keys.recognise(secret) is None
+    with store.database.write() as connection:
+        connection.execute(sa.insert(schema.keys).values(dict(row)))
+    monkeypatch.setattr("oddsmith.operations.store.REFRESH_SECONDS", 0)
+    store.follow()
+    assert store.keys.recognise(secret)

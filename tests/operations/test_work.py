@@ -110,9 +110,9 @@ def test_tidying_forgets_old_keys_and_ended_jobs_only(open_store, training):
     assert perform(store, training("a", key="k")).location == "/models/a:2"
 
 
-def test_a_list_reads_no_model_file(store, train):
+def test_a_list_reads_no_model_file(store, train, statements):
     train(store, "a")
-    statements = []
-    sa.event.listen(store.database.engine, "before_cursor_execute", lambda *args: statements.append(args[2]))
+    statements.clear()
     assert [entry.model for entry in models.list_models(store).items] == ["a:1"]
+    assert statements
     assert not any("document" in statement or "answer" in statement for statement in statements)

@@ -1,9 +1,11 @@
 import logging
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from importlib.resources import files
 from io import BytesIO
 from random import Random
+from threading import Event
 
 import pytest
 import sqlalchemy as sa
@@ -11,10 +13,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from benchmarks.reliability.postgres import execute
 from oddsmith.errors import InvalidInput, Unavailable
 from oddsmith.storage import changes, schema, uploads
 from oddsmith.storage.database import Database
 from oddsmith.storage.migrating import HEAD, open_database
+from oddsmith.storage.sqlite_room import Room
 
 
 @pytest.fixture
@@ -93,3 +97,44 @@ def test_a_file_that_is_not_a_database_is_explained(tmp_path):
     (tmp_path / "notes.db").write_text("Not a database. " * 100)
     with pytest.raises(Unavailable, match="not a database"):
         open_database(f"sqlite:///{tmp_path}/notes.db")
+
+
+def test_closing_ends_a_write_that_is_waiting(postgres_url):
+    def announce():
+        with waiter.write() as connection:
+            started.set()
+            changes.announce(connection)
+
+    started = Event()
+    with closing(open_database(postgres_url)) as holder, ThreadPoolExecutor(1) as thread, holder.write() as held:
+        changes.announce(held)
+        waiter = Database(postgres_url)
+        waiting = thread.submit(announce)
+        started.wait()
+        waiter.close()
+        assert isinstance(waiting.exception(timeout=5), Unavailable)
+
+
+def test_a_refused_connection_leaves_the_others_in_use(postgres_url, postgres_server):
+    with closing(open_database(postgres_url)) as database:
+        execute(postgres_server, f"ALTER DATABASE {sa.make_url(postgres_url).database} ALLOW_CONNECTIONS false")
+        with database.read(), pytest.raises(Unavailable), database.read():
+            pass
+        with database.read() as connection:
+            assert changes.latest(connection).counter == 0
+
+
+def test_a_sqlite_file_that_could_not_shrink_is_rebuilt_once_it_is_mostly_empty_on_a_short_disk(tmp_path, monkeypatch):
+    path = tmp_path / "oddsmith.db"
+    open_database(f"sqlite:///{path}").close()
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript("PRAGMA auto_vacuum=NONE; VACUUM")
+    content = b"private " * 1_000_000
+    with closing(open_database(f"sqlite:///{path}")) as database:
+        with database.add() as connection:
+            uploads.add(connection, "id", BytesIO(content), len(content), "csv", None)
+        monkeypatch.setattr(Room, "_free_bytes", lambda _: 4_000_000)
+        with database.write() as connection:
+            uploads.remove(connection, "id")
+        assert path.stat().st_size < 500_000
+        assert b"private" not in path.read_bytes()

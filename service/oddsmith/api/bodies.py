@@ -3,10 +3,10 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from typing import Any, TypeVar
 
 from python_multipart.multipart import parse_options_header
@@ -16,20 +16,19 @@ from starlette.requests import Request
 from starlette.types import Message, Receive, Scope
 
 from oddsmith.api.fields import Field, decode_text, merge_options, options_from, parse_query
+from oddsmith.api.long_bodies import read_fields, split_body
 from oddsmith.api.receiving import receive_into
 from oddsmith.api.services import Services
 from oddsmith.api.sinks import Form, Spool
 from oddsmith.api.turns import Turns
-from oddsmith.errors import InvalidInput
+from oddsmith.errors import InvalidInput, TooLarge
 from oddsmith.limits import MAX_OPTION_BYTES, Limits
-from oddsmith.operations.computations import check_options, split_request
 from oddsmith.operations.tasks import Function, Outcome, Task
 from oddsmith.schemas import Options
 from oddsmith.tables import Payload, format_of, split_json
-from oddsmith.tables.formats.payload import Content
 
 SPLIT_INLINE_BYTES = 64 * 1024
-CHECK_INLINE_BYTES = 16 * 1024
+SHORT_OPTION_BYTES = 16 * 1024
 
 URLENCODED = "application/x-www-form-urlencoded"
 # What clients send when nobody has told them the type.
@@ -140,29 +139,22 @@ class _Parser:
     query: dict[str, Any]
 
     async def form_options(self, form: Form) -> dict[str, Any]:
-        options = options_from(((name, decode_text(text)) for name, text in form.fields), self.schema)
-        await self._check_if_long(json.dumps(options))
-        return options
+        fields = [(name, decode_text(text)) for name, text in form.fields]
+        if sum(len(name) + len(text) for name, text in fields) <= SHORT_OPTION_BYTES:
+            return options_from(fields, self.schema)
+        return json.loads((await self._in_child(read_fields, fields=fields)).value)
 
     async def split_json(self) -> Parts:
         content = self.spool.content
-        if isinstance(content, Path):
-            outcome = await self._in_child(split_request, content)
-            await self._check_if_long(outcome.value)
-            return json.loads(outcome.value), Payload(outcome.body.content, "json") if outcome.body.content else None
-        if len(content) <= SPLIT_INLINE_BYTES:
-            options, table = split_json(content, self.limits)
-        else:
-            options, table = await run_in_threadpool(split_json, content, self.limits)
-        await self._check_if_long(json.dumps(options))
-        return options, table
+        if isinstance(content, bytes):
+            splitting = partial(split_json, content, self.limits, SHORT_OPTION_BYTES)
+            with suppress(TooLarge):
+                return splitting() if len(content) <= SPLIT_INLINE_BYTES else await run_in_threadpool(splitting)
+        outcome = await self._in_child(split_body, Payload(content, "json"))
+        table = outcome.body.content
+        return json.loads(outcome.value), Payload(table, "json") if table else None
 
-    async def _check_if_long(self, options: str) -> None:
-        """Listing the faults of many values takes hundreds of times their size."""
-        if len(options) > CHECK_INLINE_BYTES:
-            given = {"schema": f"{self.schema.__module__}:{self.schema.__name__}", "query": self.query}
-            await self._in_child(check_options, self.spool.workspace.keep(options.encode()).content, given)
-
-    async def _in_child(self, function: Function, content: Content, options: Mapping[str, Any] = {}) -> Outcome:
-        task = Task.of(function, self.spool.workspace, self.limits, options, Payload(content, "json"))
+    async def _in_child(self, function: Function, body: Payload | None = None, **given: Any) -> Outcome:
+        given |= {"schema": f"{self.schema.__module__}:{self.schema.__name__}", "query": json.dumps(self.query)}
+        task = Task.of(function, self.spool.workspace, self.limits, given, body)
         return await self.turns.run("intake", self.receive, lambda compute: compute(task))

@@ -16,9 +16,11 @@ FIELD_BYTES = 80
 """About the most that a figure or a note adds to a row's answer, beside the name in it."""
 MAX_OTHER_COLUMNS = 500
 """Each column of a table takes time and memory, however few rows it has."""
+MAX_LEVELS = 20_000
+"""So does each level of a model, in any table. Only clean records are looked up in what is prepared for them."""
 
 
-class Work(NamedTuple):
+class Cost(NamedTuple):
     cells: int
     """Numbers that the scorer works on."""
     answer_bytes: int
@@ -38,17 +40,18 @@ class Work(NamedTuple):
         return type(self)(cells, answer_bytes)
 
 
-ON_EVENT_LOOP = Work(cells=150_000, answer_bytes=8 * MEGABYTE)
+ON_EVENT_LOOP = Cost(cells=150_000, answer_bytes=8 * MEGABYTE)
 """Up to this much, a thread would cost more than the scoring."""
-IN_THREAD = Work(cells=1_000_000, answer_bytes=24 * MEGABYTE)
+IN_THREAD = Cost(cells=1_000_000, answer_bytes=24 * MEGABYTE)
 
 
-def limits_within(budget: Work, row: Work, model: Model, limits: Limits) -> Limits:
+def limits_within(budget: Cost, row: Cost, model: Model, limits: Limits) -> Limits:
     """The server's `limits`, lowered to the tables that fit the budget."""
+    levels = sum(len(feature.levels) for feature in model.inputs)
     caps = {
         "max_rows": min(budget.cells // row.cells, budget.answer_bytes // row.answer_bytes),
         "max_cells": budget.cells,
-        "max_columns": len(model.inputs) + MAX_OTHER_COLUMNS,
+        "max_columns": len(model.inputs) + MAX_OTHER_COLUMNS if levels <= MAX_LEVELS else 0,
         "max_expanded_bytes": 2 * MEGABYTE,
     }
     return limits.model_copy(update={name: min(cap, getattr(limits, name)) for name, cap in caps.items()})

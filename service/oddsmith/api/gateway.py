@@ -3,6 +3,7 @@
 It is plain ASGI and is written for speed, since a whole prediction takes only some tens of microseconds.
 """
 
+import asyncio
 import logging
 import re
 import secrets
@@ -79,7 +80,12 @@ class Gateway:
                 scope["oddsmith.caller"] = await self._guard.identify(headers.get(b"authorization"), method, path)
             await (fast.handler if fast else self.app)(scope, receive, send_with_id)
         except ClientDisconnect:
-            status = status or CLIENT_LEFT
+            status = CLIENT_LEFT
+        except asyncio.CancelledError:
+            if not status:
+                detail = "The server is shutting down, and could not finish this in time. Send it again."
+                await problem_response(Unavailable("shutting_down", detail), scope)(scope, receive, send_with_id)
+            raise
         except Exception as error:
             problem = as_error(error)
             # An answer that has begun can only be cut short.

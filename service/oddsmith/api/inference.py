@@ -21,10 +21,10 @@ from oddsmith.api.inference_schemas import (
     ServerReady,
     TensorMetadata,
 )
-from oddsmith.api.inferring import BINARY, infer, reference
+from oddsmith.api.inferring import BINARY, infer
 from oddsmith.api.openapi import FILE, json_body
 from oddsmith.api.routes.parameters import Ref, example
-from oddsmith.api.scoring import Scoring
+from oddsmith.api.scoring import Scoring, ServedDep
 from oddsmith.api.services import ServicesDep
 from oddsmith.api.tensors import datatype_of
 from oddsmith.tables import Feature, level_codes
@@ -57,10 +57,10 @@ def v2_ready(services: ServicesDep) -> ServerReady:
 
 
 @router.get(MODEL_PATH)
-def v2_model_metadata(ref: Ref, services: ServicesDep) -> ModelMetadata:
+def v2_model_metadata(ref: Ref, served: ServedDep) -> ModelMetadata:
     """The model's inputs, in the order that one matrix must have them, and its outputs."""
-    resolved, model, _ = services.store.cache.load(ref)
-    name, _, version = resolved.partition(":")
+    model = served.model
+    name, _, version = served.version.partition(":")
     inputs = [TensorMetadata(name=each.name, datatype=_input_datatype(each), shape=[-1]) for each in model.inputs]
     outputs = [
         TensorMetadata(name=name, datatype=datatype, shape=[-1, *width])
@@ -71,21 +71,21 @@ def v2_model_metadata(ref: Ref, services: ServicesDep) -> ModelMetadata:
 
 
 @router.get(VERSION_PATH)
-def v2_version_metadata(ref: Ref, version: Version, services: ServicesDep) -> ModelMetadata:
+def v2_version_metadata(ref: Ref, version: Version, served: ServedDep) -> ModelMetadata:
     """The same for one version."""
-    return v2_model_metadata(reference(ref, version), services)
+    return v2_model_metadata(ref, served)
 
 
 @router.get(MODEL_PATH + "/ready")
-def v2_model_ready(ref: Ref, services: ServicesDep) -> ModelReady:
+def v2_model_ready(ref: Ref, served: ServedDep) -> ModelReady:
     """The model exists, and is now in memory."""
-    return ModelReady(name=services.store.cache.load(ref).version.partition(":")[0])
+    return ModelReady(name=served.version.partition(":")[0])
 
 
 @router.get(VERSION_PATH + "/ready")
-def v2_version_ready(ref: Ref, version: Version, services: ServicesDep) -> ModelReady:
+def v2_version_ready(ref: Ref, version: Version, served: ServedDep) -> ModelReady:
     """The same for one version."""
-    return v2_model_ready(reference(ref, version), services)
+    return v2_model_ready(ref, served)
 
 
 def _described() -> dict[str, Any]:

@@ -37,18 +37,19 @@ class Inferred(NamedTuple):
 def infer_in_child(task: Task, _progress: Progress) -> Outcome:
     [(version, model)] = task.load_models().items()
     limits = Limits(**task.limits)
-    request, binary = parse_request(task.content.read(), task.options["json_length"], limits)
+    message, binary = split_tensors(task.content.read(), task.options["json_length"])
+    request = parse_request(message, limits)
     body, inferred = infer_request(version, model, partial(Predictor, model), request, binary, limits)
     return Outcome(body=task.workspace.keep(body), value=inferred)
 
 
-def parse_request(body: bytes, json_length: str | None, limits: Limits) -> tuple[InferenceRequest, memoryview]:
+def split_tensors(body: bytes, json_length: str | None) -> tuple[bytes, memoryview]:
     """The request's JSON, and the binary tensors after it."""
     if json_length is None:
-        return _parse(body, limits), memoryview(b"")
+        return body, memoryview(b"")
     if not re.fullmatch(r"[0-9]{1,18}", json_length) or (end := int(json_length)) > len(body):
         raise InvalidInput("invalid_header", "Inference-Header-Content-Length must count the bytes of the body's JSON.")
-    return _parse(body[:end], limits), memoryview(body)[end:]
+    return body[:end], memoryview(body)[end:]
 
 
 def infer_request(
@@ -70,7 +71,7 @@ def infer_request(
     return _answer(version, model, request, predictions)
 
 
-def _parse(message: bytes, limits: Limits) -> InferenceRequest:
+def parse_request(message: bytes, limits: Limits) -> InferenceRequest:
     if len(message) > limits.max_cells:
         check_size(0, 0, limits, cells=message.count(b","))
     try:

@@ -9,13 +9,21 @@ from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
 from oddsmith.api.bodies import spooling
-from oddsmith.api.inference_answers import DEFAULT_OPTIONS, Inferred, infer_in_child, infer_request, parse_request
+from oddsmith.api.inference_answers import (
+    DEFAULT_OPTIONS,
+    Inferred,
+    infer_in_child,
+    infer_request,
+    parse_request,
+    split_tensors,
+)
 from oddsmith.api.receiving import receive_into, receive_small
 from oddsmith.api.responses import Body
-from oddsmith.api.scoring import JSON, Scoring, Served, send_answer, warning_headers
+from oddsmith.api.scoring import JSON, Scoring, Served, reference, send_answer, warning_headers
 from oddsmith.errors import BadRequest, InvalidInput, TooLarge
 from oddsmith.operations.tasks import Compute, Task
 from oddsmith.tables import Payload
+from oddsmith.tables.formats.json_tables import has_many_containers
 from oddsmith.tables.formats.payload import Content
 
 JSON_LENGTH = b"inference-header-content-length"
@@ -50,10 +58,6 @@ async def infer(scoring: Scoring, scope: Scope, receive: Receive, send: Send) ->
         await send_answer(scope, receive, send, body, BINARY.encode(), length, *warnings)
 
 
-def reference(ref: str, version: str | None = None) -> str:
-    return ref if version is None else f"{ref}{':' if version.isdigit() else '@'}{version}"
-
-
 async def _answer(
     scoring: Scoring, receive: Receive, served: Served, content: Content, json_length: str | None
 ) -> tuple[Body, Inferred]:
@@ -61,7 +65,10 @@ async def _answer(
     in_child = partial(_in_child, scoring, served, content, json_length)
     if isinstance(content, Path):
         return await scoring.turns.run("large", receive, in_child)
-    request, binary = parse_request(content, json_length, scoring.services.store.limits)
+    message, binary = split_tensors(content, json_length)
+    if has_many_containers(message):
+        return await scoring.turns.run("small", receive, in_child)
+    request = parse_request(message, scoring.services.store.limits)
     score = partial(infer_request, served.version, served.model, served.predictor, request, binary)
     with suppress(TooLarge):
         return score(served.ready.small)

@@ -97,7 +97,7 @@ async def _report(services: Services, request: Request, draw: Function, answer: 
             headers = _page_headers() | (attachment(f"{outcome.value}.html") if download else {})
             return body_response(outcome.body.detach(), "text/html", headers)
 
-    return await services.turns.run("small", request.receive, respond)
+    return await services.turns.run("reading", request.receive, respond)
 
 
 def _problem_page(error: OddsmithError, request: Request) -> Response:

@@ -17,8 +17,7 @@ from oddsmith.api.openapi import FILE, table_body
 from oddsmith.api.receiving import receive_small
 from oddsmith.api.responses import Body
 from oddsmith.api.routes.parameters import Ref
-from oddsmith.api.scoring import JSON, Header, Scoring, Served, send_answer, warning_headers
-from oddsmith.api.services import ServicesDep
+from oddsmith.api.scoring import JSON, Header, Scoring, Served, ServedDep, send_answer, warning_headers
 from oddsmith.api.work import lane_for
 from oddsmith.errors import TooLarge
 from oddsmith.limits import Limits
@@ -52,10 +51,9 @@ def predict() -> None:
 
 
 @router.get("/models/{ref}/schema")
-def get_input_schema(ref: Ref, services: ServicesDep) -> dict[str, Any]:
+def get_input_schema(ref: Ref, served: ServedDep) -> dict[str, Any]:
     """The JSON Schema of one record for /predict."""
-    version, model, _ = services.store.cache.load(ref)
-    return {"model": version, **input_schema(model, version)}
+    return {"model": served.version, **input_schema(served.model, served.version)}
 
 
 def fast_routes(scoring: Scoring) -> list[FastRoute]:

@@ -5,14 +5,15 @@ import json
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
+from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
 from oddsmith.api.batching import Batches
-from oddsmith.api.budgets import IN_THREAD, ON_EVENT_LOOP, Work, limits_within
-from oddsmith.api.responses import Body, body_response
+from oddsmith.api.budgets import IN_THREAD, ON_EVENT_LOOP, Cost, limits_within
+from oddsmith.api.responses import JSON_TYPE, Body, body_response
 from oddsmith.api.services import Services
 from oddsmith.api.turns import Turns
 from oddsmith.errors import NotFound, TooLarge
@@ -29,7 +30,7 @@ Result = TypeVar("Result")
 Header = tuple[bytes, bytes]
 
 SCORING_OPTIONS = PredictOptions.model_fields.keys() - ReadOptions.model_fields.keys()
-JSON = b"application/json"
+JSON = JSON_TYPE.encode()
 MAX_HEADER_WARNINGS = 20
 MAX_HEADER_BYTES = 3000
 """By default nginx takes 4 KB for all of an answer's headers."""
@@ -41,13 +42,13 @@ class Ready(NamedTuple):
     predictor: Predictor
     """Under the default options."""
     records: RecordReader
-    row: Work
+    row: Cost
     small: Limits
     """The tables that may be scored on the event loop, under the default options."""
 
     @classmethod
     def of(cls, model: Model, limits: Limits) -> "Ready":
-        row = Work.of_row(model)
+        row = Cost.of_row(model)
         small = limits_within(ON_EVENT_LOOP, row, model, limits)
         return cls(Predictor(model, PredictOptions()), RecordReader(model.inputs, limits), row, small)
 
@@ -123,6 +124,10 @@ class Scoring:
         return Served(version, model, file, ready)
 
 
+def reference(ref: str, version: str | None = None) -> str:
+    return ref if version is None else f"{ref}{':' if version.isdigit() else '@'}{version}"
+
+
 def warning_headers(warnings: Sequence[Mapping[str, Any]]) -> list[Header]:
     """A table or a tensor has no place for warnings, so as many as fit go beside it, as JSON in ASCII."""
     if not warnings:
@@ -147,3 +152,11 @@ async def send_answer(
     response = body_response(body, media_type.decode())
     response.raw_headers += headers
     await response(scope, receive, send)
+
+
+async def _served_by_path(request: Request) -> Served:
+    return await request.app.state.scoring.load(reference(**request.path_params))
+
+
+ServedDep = Annotated[Served, Depends(_served_by_path)]
+"""The model that a route's `ref`, and any `version`, lead to."""

@@ -17,8 +17,8 @@ from oddsmith.operations.tasks import Compute
 from oddsmith.settings import Settings
 
 Done = TypeVar("Done")
-Lane = Literal["large", "small", "intake"]
-"""Each has its own turns, so that neither a small table nor the storing of a job waits behind long fits."""
+Lane = Literal["large", "small", "intake", "reading"]
+"""Each has its own turns: for large tables, small ones, taking in bodies and jobs, and pages and exports."""
 
 
 class Turns:

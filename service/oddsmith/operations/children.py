@@ -168,23 +168,32 @@ class _Child:
         requests, replies = self._process.stdin, self._process.stdout
         assert requests is not None
         assert replies is not None
-        with suppress(BrokenPipeError):
-            requests.write(msgspec.json.encode(task) + b"\n")
-            requests.flush()
+        unsent = memoryview(msgspec.json.encode(task) + b"\n")
         unread = bytearray()
+        # The task is written as the pipe takes it, or a child that hangs would hold us past any deadline.
+        os.set_blocking(requests.fileno(), False)
         with selectors.DefaultSelector() as selector:
             selector.register(replies, selectors.EVENT_READ)
+            selector.register(requests, selectors.EVENT_WRITE)
             while True:
-                if not selector.select(WATCH_SECONDS):
+                ready = [key.fileobj for key, _ in selector.select(WATCH_SECONDS)]
+                if not ready:
                     yield None
-                    continue
-                received = os.read(replies.fileno(), 1024**2)
-                if not received:
-                    return
-                unread += received
-                if b"\n" in received:
-                    *lines, unread = unread.split(b"\n")
-                    yield from (msgspec.json.decode(line, type=Message) for line in lines)
+                if replies in ready:
+                    received = os.read(replies.fileno(), 1024**2)
+                    if not received:
+                        return
+                    unread += received
+                    if b"\n" in received:
+                        *lines, unread = unread.split(b"\n")
+                        yield from (msgspec.json.decode(line, type=Message) for line in lines)
+                elif requests in ready:
+                    try:
+                        unsent = unsent[os.write(requests.fileno(), unsent) :]
+                    except BrokenPipeError:
+                        return
+                    if not unsent:
+                        selector.unregister(requests)
 
     def _cause_of_death(self) -> OddsmithError:
         # The kernel ends a process that takes too much memory with SIGKILL, and Polars aborts when it is refused any.

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from pkgutil import resolve_name
 from typing import Any
 
 from oddsmith.limits import Limits
@@ -23,9 +22,8 @@ from oddsmith.operations.schemas import (
 )
 from oddsmith.operations.tasks import Function, Outcome, Result, Task
 from oddsmith.progress import Progress
-from oddsmith.schemas import Answer, Options
-from oddsmith.tables import profile, split_json, write_table
-from oddsmith.tables.formats.payload import all_bytes
+from oddsmith.schemas import Answer
+from oddsmith.tables import profile, write_table
 
 HEADLINE_METRICS = ("log_loss", "accuracy", "roc_auc")
 NOT_FOR_SCORING = {"summary": {"covariance", "parameters"}}
@@ -80,19 +78,6 @@ def predict(task: Task, _progress: Progress) -> Outcome:
     predictions = prediction.predict(model, task.read(options), options)
     body = task.workspace.keep(predictions.to_bytes(version, task.options["format"]))
     return Outcome(body=body, value=[predictions.tally, [warning.model_dump() for warning in predictions.warnings]])
-
-
-def split_request(task: Task, _progress: Progress) -> Outcome:
-    """Split a large JSON request into its table, if it has one, and its options, which are the value."""
-    options, table = split_json(task.content.read(), Limits(**task.limits))
-    return Outcome(body=task.workspace.keep(all_bytes(table.content) if table else b""), value=json.dumps(options))
-
-
-def check_options(task: Task, _progress: Progress) -> Outcome:
-    """Raise what is wrong with the options in the content and in the query string, taken together."""
-    schema: type[Options] = resolve_name(task.options["schema"])
-    schema.parse(task.options["query"] | json.loads(task.content.read()))
-    return Outcome()
 
 
 def compare(task: Task, _progress: Progress) -> Outcome:

@@ -21,6 +21,8 @@ from oddsmith.storage.migrating import HEAD, current_revision, open_database
 from oddsmith.storage.schema import now
 
 FOLLOW_SECONDS = 0.2
+REFRESH_SECONDS = 2
+"""Models and keys are read again this often even with no change counted, since a restore fills tables one by one."""
 TIDY_SECONDS = 300
 
 log = logging.getLogger(__name__)
@@ -38,6 +40,7 @@ class Store:
         self.checked_at = 0.0
         """When the models and keys in memory were last known to be the database's, by `time.monotonic`."""
         self._seen: changes.Change | None = None
+        self._refreshed_at = 0.0
         self._following = Lock()
         self.follow()
 
@@ -61,7 +64,7 @@ class Store:
         started = time.monotonic()
         with self.database.read(urgent=True) as connection:
             latest = changes.latest(connection)
-        if latest != self._seen:
+        if self._is_behind(latest):
             self._refresh()
         self.checked_at = max(self.checked_at, started)
 
@@ -89,10 +92,14 @@ class Store:
         # The snapshot is taken under the lock, so that an older one can never follow a newer.
         with self._following, self.database.read(urgent=True) as connection:
             latest = changes.latest(connection)
-            if latest == self._seen:
+            if not self._is_behind(latest):
                 return
             self.keys.refresh(connection)
             self.cache.refresh(connection)
-            if self._seen and latest.counter <= self._seen.counter:
+            if self._seen and latest != self._seen and latest.counter <= self._seen.counter:
                 log.warning("The database's history has changed, as after a restore or a failover")
             self._seen = latest
+            self._refreshed_at = time.monotonic()
+
+    def _is_behind(self, latest: changes.Change) -> bool:
+        return latest != self._seen or time.monotonic() - self._refreshed_at > REFRESH_SECONDS

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from oddsmith.storage.failures import database_unavailable
 from oddsmith.storage.schema import changes
 
 
@@ -20,4 +21,7 @@ def announce(connection: sa.Connection) -> None:
 
 
 def latest(connection: sa.Connection) -> Change:
-    return Change(*connection.execute(sa.select(changes.c.counter, changes.c.stamp)).one())
+    row = connection.execute(sa.select(changes.c.counter, changes.c.stamp)).first()
+    if row is None:
+        raise database_unavailable("it is being restored")
+    return Change(*row)

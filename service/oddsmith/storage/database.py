@@ -3,22 +3,24 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from threading import BoundedSemaphore
 from typing import Protocol
 
 import sqlalchemy as sa
 
 from oddsmith.errors import InvalidInput, OddsmithError
+from oddsmith.storage.failures import database_unavailable
 from oddsmith.storage.sqlite import Sqlite
 
 DEFAULT_TIMEOUT_SECONDS = 3.0
+MAX_WRITERS = 10
+"""Writes that may wait for a lock at once. More would take all threads or connections, and hold up reads too."""
 
 Transaction = AbstractContextManager[sa.Connection]
 
 
 class Backend(Protocol):
     """All that differs between the two databases. A write is committed unless its block raises."""
-
-    engine: sa.Engine
 
     def read(self, *, urgent: bool) -> Transaction: ...
 
@@ -40,7 +42,8 @@ class Database:
     def __init__(self, url: str, timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> None:
         self.url = _parse_url(url)
         self._backend = _backend_for(self.url, timeout_seconds)
-        self.engine = self._backend.engine
+        self._timeout = timeout_seconds
+        self._writers = BoundedSemaphore(MAX_WRITERS)
 
     def read(self, *, urgent: bool = False) -> Transaction:
         """One snapshot of the database."""
@@ -48,11 +51,12 @@ class Database:
 
     def write(self, *, urgent: bool = False) -> Transaction:
         """A transaction that is on disk once the block ends."""
-        return self._explained(self._backend.write(urgent=urgent))
+        transaction = self._explained(self._backend.write(urgent=urgent))
+        return transaction if urgent else self._among_writers(transaction)
 
     def add(self) -> Transaction:
         """A `write` of new content. It is refused before it takes the room that deleting would need."""
-        return self._explained(self._backend.add())
+        return self._among_writers(self._explained(self._backend.add()))
 
     def migration(self) -> Transaction:
         """A `write` that may change the schema, and take long."""
@@ -60,6 +64,16 @@ class Database:
 
     def close(self) -> None:
         self._backend.close()
+
+    @contextmanager
+    def _among_writers(self, transaction: Transaction) -> Iterator[sa.Connection]:
+        if not self._writers.acquire(timeout=self._timeout):
+            raise database_unavailable("too many writes are waiting")
+        try:
+            with transaction as connection:
+                yield connection
+        finally:
+            self._writers.release()
 
     @contextmanager
     def _explained(self, transaction: Transaction) -> Iterator[sa.Connection]:
@@ -78,7 +92,7 @@ def lock(connection: sa.Connection, name: str) -> None:
 
 def _backend_for(url: sa.URL, timeout_seconds: float) -> Backend:
     if url.drivername == "sqlite":
-        return Sqlite(url, timeout_seconds)
+        return Sqlite(url)
     from oddsmith.storage.postgres import Postgres  # its driver is slow to import
 
     return Postgres(url, timeout_seconds)

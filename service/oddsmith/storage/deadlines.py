@@ -32,6 +32,8 @@ class Watchdog:
             with self._lock:
                 self._deadlines[line] = time.monotonic() + seconds
             try:
+                if self._closed.is_set():
+                    self.close()
                 yield
             finally:
                 with self._lock:
@@ -44,15 +46,21 @@ class Watchdog:
             self._deadlines = {line: min(deadline, latest) for line, deadline in self._deadlines.items()}
 
     def close(self) -> None:
+        """End the waits under way, and any that follow, or their threads would keep the process alive."""
         self._closed.set()
+        self.hurry(0)
+        self._cut_overdue()
 
     def _watch(self) -> None:
         while not self._closed.wait(WATCH_SECONDS):
-            with self._lock:
-                for line, deadline in self._deadlines.items():
-                    if time.monotonic() > deadline:
-                        with suppress(OSError):
-                            line.shutdown(socket.SHUT_RDWR)
+            self._cut_overdue()
+
+    def _cut_overdue(self) -> None:
+        with self._lock:
+            for line, deadline in self._deadlines.items():
+                if time.monotonic() >= deadline:
+                    with suppress(OSError):
+                        line.shutdown(socket.SHUT_RDWR)
 
 
 class TimedConnection(psycopg.Connection[Any]):

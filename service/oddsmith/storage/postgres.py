@@ -1,6 +1,7 @@
 """Postgres, directly or through a pooler such as PgBouncer. Nothing is kept in a session: no setting, lock or plan."""
 
 import math
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from threading import Lock, Thread
@@ -32,8 +33,8 @@ class Postgres:
         self._watchdog = Watchdog()
         self._is_down = False
         self._probing = Lock()
-        self.engine = self._create_engine(url, pool_size=4, max_overflow=6)
-        self._urgent_engine = self._create_engine(url, pool_size=2, max_overflow=4)
+        self._engine = self._create_engine(url, pool_size=4, max_overflow=10)
+        self._urgent_engine = self._create_engine(url, pool_size=2, max_overflow=2)
 
     def read(self, *, urgent: bool) -> AbstractContextManager[sa.Connection]:
         return self._transaction("REPEATABLE READ", self._timeout, urgent=urgent)
@@ -80,14 +81,17 @@ class Postgres:
             f"SET LOCAL statement_timeout = {_milliseconds(seconds)}; "
             f"SET LOCAL idle_in_transaction_session_timeout = {_milliseconds(idle or IDLE_PATIENCE * self._timeout)}"
         )
+        started = time.monotonic()
         with ExitStack() as stack:
             try:
-                connection = stack.enter_context((self._urgent_engine if urgent else self.engine).connect())
+                connection = stack.enter_context((self._urgent_engine if urgent else self._engine).connect())
                 _allow(connection, self._timeout)
                 connection.exec_driver_sql(opening)
             except sa.exc.OperationalError:
-                self._is_down = True
-                self._watchdog.hurry(self._timeout)
+                # A quick refusal, as at a limit on connections, says nothing of the others, and keeps nobody waiting.
+                if time.monotonic() - started >= self._timeout:
+                    self._is_down = True
+                    self._watchdog.hurry(self._timeout)
                 raise
             _allow(connection, seconds + PING_SECONDS)
             yield connection
@@ -122,7 +126,7 @@ class Postgres:
             connection.seconds = min(PING_SECONDS, self._timeout)
 
     def _drop_connections(self) -> None:
-        self.engine.dispose()
+        self._engine.dispose()
         self._urgent_engine.dispose()
 
 

@@ -3,9 +3,8 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
-from threading import BoundedSemaphore
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,23 +15,18 @@ from oddsmith.storage.sqlite_room import Room
 
 # Storing the largest table holds the one write lock for many seconds.
 LOCK_SECONDS = 120
-MAX_WRITERS = 16
-"""Requests that may wait that long at once. More would take all the server's threads, and hold up readers too."""
 PRAGMAS = ("synchronous=FULL", "foreign_keys=ON", "journal_size_limit=67108864")
 
 
 class Sqlite:
-    def __init__(self, url: sa.URL, timeout_seconds: float) -> None:
-        self._timeout = timeout_seconds
-        self._writers = BoundedSemaphore(MAX_WRITERS)
+    def __init__(self, url: sa.URL) -> None:
         self._path = Path(str(url.database))
         _make_folder(self._path.parent)
         self._room = Room(self._path)
-        self._room.release_reserve_if_full()  # opening the database makes files
         self._inode: int | None = None
         options = {"timeout": LOCK_SECONDS, "isolation_level": None}
-        self.engine = sa.create_engine(url, connect_args=options, max_overflow=-1, hide_parameters=True)
-        sa.event.listen(self.engine, "connect", self._prepare)
+        self._engine = sa.create_engine(url, connect_args=options, max_overflow=-1, hide_parameters=True)
+        sa.event.listen(self._engine, "connect", self._prepare)
 
     @contextmanager
     def read(self, *, urgent: bool) -> Iterator[sa.Connection]:
@@ -42,13 +36,13 @@ class Sqlite:
 
     @contextmanager
     def write(self, *, urgent: bool) -> Iterator[sa.Connection]:
-        with self._writing(urgent=urgent) as connection:
-            self._room.release_reserve_if_full()
+        with self._writing() as connection:
+            self._room.lend_reserve_if_full()
             yield connection
 
     @contextmanager
     def add(self) -> Iterator[sa.Connection]:
-        with self._writing(urgent=False) as connection:
+        with self._writing() as connection:
             yield connection
             self._room.check(connection)
 
@@ -73,33 +67,30 @@ class Sqlite:
         return database_unavailable(name) if isinstance(error, sa.exc.OperationalError) else database_error(name)
 
     def close(self) -> None:
-        self.engine.dispose()
+        self._engine.dispose()
 
     @contextmanager
-    def _writing(self, *, urgent: bool) -> Iterator[sa.Connection]:
-        place = nullcontext() if urgent else self._place_among_writers()
-        with place, self._connect() as connection, self._room.for_writing(connection):
+    def _writing(self) -> Iterator[sa.Connection]:
+        with self._connect() as connection, self._room.for_writing(connection):
             # A reader that turns writer fails at once where this waits its turn.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
-
-    @contextmanager
-    def _place_among_writers(self) -> Iterator[None]:
-        if not self._writers.acquire(timeout=self._timeout):
-            raise database_unavailable("it is locked")
-        try:
-            yield
-        finally:
-            self._writers.release()
 
     def _connect(self) -> sa.Connection:
         """Open connections would go on with a file that has been replaced, and what they wrote would be lost."""
         if self._inode is not None and self._inode != _inode_of(self._path):
             detail = "The database's file was deleted or replaced while in use. Restart every Oddsmith process."
             raise Unavailable("database_unavailable", detail)
-        connection = self.engine.connect()
-        self._inode = self._inode or _inode_of(self._path)
+        return self._open() if self._inode is None else self._engine.connect()
+
+    def _open(self) -> sa.Connection:
+        """The first connection makes files beside the database, which takes room."""
+        was_lent = self._room.lend_reserve_if_full()
+        connection = self._engine.connect()
+        self._inode = _inode_of(self._path)
+        if was_lent:
+            self._room.renew_reserve(connection)
         return connection
 
     def _prepare(self, connection: sqlite3.Connection, _record: Any) -> None:

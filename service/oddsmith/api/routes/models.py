@@ -136,7 +136,7 @@ async def _compute(
     function: Function,
     refs: list[str],
     options: Mapping[str, Any],
-    lane: Lane = "small",
+    lane: Lane = "reading",
 ) -> tuple[list[str], Body]:
     operation = partial(models.compute_from_models, services.store, function, refs, options)
     return await services.turns.run(lane, request.receive, operation)

@@ -16,6 +16,7 @@ from oddsmith.tables.formats.footprint import (
     Footprint,
     arrow_footprint,
     column_chunks,
+    has_short_headers,
     parquet_footprint,
 )
 from oddsmith.tables.formats.payload import Content, Payload, first_bytes, opened, size_of
@@ -68,11 +69,14 @@ def read_arrow(payload: Payload, options: ReadOptions, limits: Limits) -> Table:
     return _table(names, columns, options, limits)
 
 
-def shares_long_texts(content: Content) -> bool:
-    """Whether an Arrow file may have many cells that refer to one long text, in a dictionary."""
+def is_simple_arrow(content: Content) -> bool:
+    """False for many batches or columns, or a dictionary whose long text many cells may share."""
     with _failures_refused("Arrow"), opened(content) as file:
+        if not has_short_headers(file, size_of(content)):
+            return False
+        file.seek(0)
         footprint = arrow_footprint(file, size_of(content))
-    return not footprint.is_plain and footprint.rows * footprint.size > _FEW_SHARED_BYTES
+    return footprint.is_plain or footprint.rows * footprint.size <= _FEW_SHARED_BYTES
 
 
 def _plain_stream(content: Content) -> tuple[list[str], list[Cells]]:

@@ -6,12 +6,15 @@ No library tells an Arrow file's sizes before it has spent the memory, so they a
 import re
 import struct
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 if TYPE_CHECKING:
     from pyarrow.parquet import ColumnChunkMetaData, FileMetaData, RowGroupMetaData
 
 ARROW_FILE_MAGIC = b"ARROW1"
+_FEW_MESSAGES = 100
+_FEW_HEADER_BYTES = 128 * 1024
 _CONTINUATION = -1
 _SCHEMA, _DICTIONARY_BATCH, _RECORD_BATCH = 1, 2, 3
 _OFFSET = re.compile(rb"[+-][0-9]{2}:?[0-9]{2}")
@@ -90,6 +93,11 @@ def arrow_footprint(file: BinaryIO, file_size: int) -> Footprint:
             raise ValueError("buffer out of bounds")
         size += _decompressed(file, body, buffers) if batch.position(3) else body_size
     return Footprint(rows, values, size, is_plain)
+
+
+def has_short_headers(file: BinaryIO, file_size: int) -> bool:
+    sizes = [len(message.buffer) for message, _ in islice(_arrow_messages(file, file_size), _FEW_MESSAGES)]
+    return len(sizes) < _FEW_MESSAGES and sum(sizes) <= _FEW_HEADER_BYTES
 
 
 def _decompressed(file: BinaryIO, body: int, buffers: list[tuple[int, ...]]) -> int:

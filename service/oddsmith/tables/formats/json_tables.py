@@ -17,6 +17,7 @@ from oddsmith.tables.formats.payload import Payload, all_bytes, as_utf8, wrong_e
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import Table, check_size, empty_table, repeated_name
 
+_FEW_CONTAINERS = 20_000
 _MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ANYTHING = msgspec.json.Decoder()
 _STRING_OR_CONSTANT = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|(NaN|Infinity)', re.DOTALL)
@@ -25,15 +26,26 @@ _DEPTH_STEPS = np.zeros(256, np.int8)
 _DEPTH_STEPS[list(b"[{")], _DEPTH_STEPS[list(b"]}")] = 1, -1
 
 
-def split_json(body: bytes, limits: Limits) -> tuple[dict[str, Any], Payload | None]:
+def has_many_containers(text: bytes) -> bool:
+    """Whether JSON may have so many arrays and objects that decoding it would stall other threads."""
+    if len(text) <= 2 * _FEW_CONTAINERS:
+        return False
+    # The two opening brackets differ in this one bit.
+    is_opening = (np.frombuffer(text, np.uint8) | 0x20) == ord("{")
+    return int(np.count_nonzero(is_opening)) > _FEW_CONTAINERS
+
+
+def split_json(
+    body: bytes, limits: Limits, max_option_bytes: int = MAX_OPTION_BYTES
+) -> tuple[dict[str, Any], Payload | None]:
     """A request's options, and its `data` still unparsed."""
     body = body.removeprefix(codecs.BOM_UTF8)
     members = _decode(_MEMBERS.decode, body, limits)
     if any(name != "data" and b"null" in bytes(member) for name, member in members.items()) and b"NaN" in body:
         _refuse_nan_options(body, members, limits)
     data = bytes(members.pop("data", b"null"))
-    if sum(len(name) + len(member) for name, member in members.items()) > MAX_OPTION_BYTES:
-        detail = f"The options are over {MAX_OPTION_BYTES:,} bytes. A table goes in `data`."
+    if sum(len(name) + len(member) for name, member in members.items()) > max_option_bytes:
+        detail = f"The options are over {max_option_bytes:,} bytes. A table goes in `data`."
         raise TooLarge("options_too_large", detail)
     options = {}
     for name, member in members.items():

@@ -12,12 +12,12 @@ import polars as pl
 from oddsmith.errors import InvalidInput
 from oddsmith.limits import Limits
 from oddsmith.tables.formats.archives import unzip
-from oddsmith.tables.formats.columnar import read_arrow, read_parquet, shares_long_texts
+from oddsmith.tables.formats.columnar import is_simple_arrow, read_arrow, read_parquet
 from oddsmith.tables.formats.delimited import read_delimited
 from oddsmith.tables.formats.foreign import foreign_format, refuse_foreign
 from oddsmith.tables.formats.frames import from_arrow, from_mapping, from_pandas, from_polars, from_records
-from oddsmith.tables.formats.json_tables import read_json
-from oddsmith.tables.formats.payload import Format, Payload, Signatures, first_bytes, format_of, gunzip
+from oddsmith.tables.formats.json_tables import has_many_containers, read_json
+from oddsmith.tables.formats.payload import Format, Payload, Signatures, all_bytes, first_bytes, format_of, gunzip
 from oddsmith.tables.formats.statistical import SAS, SAS_TRANSPORT, SPSS, SPSS_PORTABLE, STATA
 from oddsmith.tables.formats.workbook import read_xls, read_xlsx
 from oddsmith.tables.options import ReadOptions
@@ -104,14 +104,15 @@ def file_payload(name: str | os.PathLike[str]) -> Payload:
 def may_expand(payload: Payload) -> bool:
     """Whether a short payload could take much memory or time before any limit refuses it.
 
-    Text cannot, nor can Arrow, whose headers give each buffer's size. What other formats say of their size is a claim.
+    Text seldom can, nor Arrow, whose headers give each buffer's size. What other formats say of their size is a claim.
     """
     start = first_bytes(payload.content, _START_BYTES)
     if start.startswith((_GZIP_SIGNATURE, *_ZIP_SIGNATURES)):
         return True
     if is_arrow_table(payload):
-        return shares_long_texts(payload.content)
-    return _reader(payload, start) not in (read_delimited, read_json)
+        return not is_simple_arrow(payload.content)
+    reader = _reader(payload, start)
+    return has_many_containers(all_bytes(payload.content)) if reader is read_json else reader is not read_delimited
 
 
 def is_arrow_table(payload: Payload) -> bool:
