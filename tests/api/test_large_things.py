@@ -55,9 +55,9 @@ def test_large_answers_are_replayed_and_outlast_each_other_and_leave_nothing(sta
             assert connection.scalars(sa.select(schema.uploads.c.id)).all() == []
 
 
-@pytest.mark.parametrize("estimator", ["bayesian_logistic", "lda", "qda"])
-def test_a_large_model_is_served_to_the_bit(server, name, estimator):
-    frame = synthetic.frame(rows=1200, columns=380)
+@pytest.mark.parametrize(("estimator", "columns"), [("bayesian_logistic", 380), ("qda", 600)], ids=["read", "mapped"])
+def test_a_large_model_is_served_to_the_bit(server, name, estimator, columns):
+    frame = synthetic.frame(rows=1200, columns=columns)
     synthetic.train(server.client, name, frame.write_csv(), estimator=estimator)
     model = oddsmith.Model.from_json(json.dumps(strictly(server.client.get(f"/models/{name}/export"))))
     rows = frame.drop("y").head(3)

@@ -70,8 +70,9 @@ async def _answer(
         return await scoring.turns.run("small", receive, in_child)
     request = parse_request(message, scoring.services.store.limits)
     score = partial(infer_request, served.version, served.model, served.predictor, request, binary)
-    with suppress(TooLarge):
-        return score(served.ready.small)
+    if not served.ready.needs_thread:
+        with suppress(TooLarge):
+            return score(served.ready.small)
     if answer := await scoring.in_thread(served, DEFAULT_OPTIONS, score):
         return answer
     return await scoring.turns.run("small", receive, in_child)

@@ -1,5 +1,6 @@
 """POST /predict, as a plain ASGI handler, and the schema of the records that it takes."""
 
+import asyncio
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -100,7 +101,10 @@ async def _predict_records(scoring: Scoring, body: bytes, format: Format) -> Ans
     if not served or not request or request.model != ref or len(request.rows.numbers) > served.ready.small.max_rows:
         return None
     predictor = served.predictor(PredictOptions.parse(request.options)) if request.options else served.ready.predictor
-    predictions = await scoring.batches.predict(predictor, request.rows)
+    if served.ready.needs_thread:
+        predictions = await asyncio.to_thread(predictor.predict_rows, request.rows)
+    else:
+        predictions = await scoring.batches.predict(predictor, request.rows)
     return Answered.of(predictions, served.version, format) if predictions else None
 
 
@@ -139,7 +143,7 @@ async def _answer_here(
         return Answered.of(predictions, served.version, format)
 
     # Arrow states its size before it is read, and a small one takes less time than a thread's turn.
-    if is_arrow and not options.include:
+    if is_arrow and not options.include and not served.ready.needs_thread:
         with suppress(TooLarge):
             return answer(served.ready.small)
     return await scoring.in_thread(served, options, answer)

@@ -5,6 +5,7 @@ import json
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 from fastapi import Depends, Request
@@ -12,7 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
 from oddsmith.api.batching import Batches
-from oddsmith.api.budgets import IN_THREAD, ON_EVENT_LOOP, Cost, limits_within
+from oddsmith.api.budgets import IN_THREAD, MAX_ARRAY_BYTES, ON_EVENT_LOOP, Cost, limits_within
 from oddsmith.api.responses import JSON_TYPE, Body, body_response
 from oddsmith.api.services import Services
 from oddsmith.api.turns import Turns
@@ -45,12 +46,15 @@ class Ready(NamedTuple):
     row: Cost
     small: Limits
     """The tables that may be scored on the event loop, under the default options."""
+    needs_thread: bool
+    """Even for those."""
 
     @classmethod
-    def of(cls, model: Model, limits: Limits) -> "Ready":
+    def of(cls, model: Model, file: ModelFile, limits: Limits) -> "Ready":
         row = Cost.of_row(model)
         small = limits_within(ON_EVENT_LOOP, row, model, limits)
-        return cls(Predictor(model, PredictOptions()), RecordReader(model.inputs, limits), row, small)
+        needs_thread = file.arrays is not None and Path(file.arrays).stat().st_size > MAX_ARRAY_BYTES
+        return cls(Predictor(model, PredictOptions()), RecordReader(model.inputs, limits), row, small, needs_thread)
 
 
 class Served(NamedTuple):
@@ -119,7 +123,7 @@ class Scoring:
         version, model, file = self._cache.load(ref)
         ready = self._ready.get(id(model))
         if ready is None:
-            ready = self._ready[id(model)] = Ready.of(model, self.services.store.limits)
+            ready = self._ready[id(model)] = Ready.of(model, file, self.services.store.limits)
             weakref.finalize(model, self._ready.pop, id(model), None)
         return Served(version, model, file, ready)
 

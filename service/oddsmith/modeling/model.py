@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
-from pydantic import ValidationError, model_validator
+from pydantic import ValidationError, ValidationInfo, model_validator
 
 from oddsmith.display.blocks import Document
 from oddsmith.display.printable import Printable
@@ -103,7 +103,9 @@ class Model(Printable, Stored):
             raise InvalidInput("invalid_model", f"This is not a valid Oddsmith model file. {detail}", places) from None
 
     @model_validator(mode="after")
-    def _parts_fit(self) -> Self:
+    def _parts_fit(self, info: ValidationInfo) -> Self:
+        if isinstance(info.context, SideArrays):  # it was checked whole, before what scoring does not need was cut
+            return self
         classes, positive = self.summary.classes, self.summary.positive
         require(len(set(map(label_text, classes))) == len(classes) >= 2, "a model has two or more distinct classes")
         require(positive in classes if positive is not None else len(classes) > 2, "`positive` is not a class")

@@ -25,7 +25,7 @@ class Cached(NamedTuple):
     version: str
     """Such as `risk:3`."""
     model: Model
-    """For scoring. A large model's summary lacks its bulkiest parts."""
+    """For scoring. A large model lacks its drift baseline, and the bulk of its summary."""
     file: ModelFile
     """The same for a child process. It lasts as long as `model` does."""
 

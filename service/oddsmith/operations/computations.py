@@ -26,7 +26,7 @@ from oddsmith.schemas import Answer
 from oddsmith.tables import profile, write_table
 
 HEADLINE_METRICS = ("log_loss", "accuracy", "roc_auc")
-NOT_FOR_SCORING = {"summary": {"covariance", "parameters"}}
+NOT_FOR_SCORING = {"summary": {"coefficients", "covariance", "parameters"}}
 
 
 def train(task: Task, progress: Progress) -> Outcome:
@@ -93,9 +93,10 @@ def export_sql(task: Task, _progress: Progress) -> Outcome:
 def prepare_for_serving(task: Task, _progress: Progress) -> Outcome:
     """Split a large model into the JSON that scoring needs, and a file of its arrays, whose path is the value."""
     [model] = task.load_models().values()
+    lean = model.model_copy(update={"baseline": model.baseline.model_copy(update={"columns": []})})
     path = task.workspace.new_path()
     with path.open("wb") as file:
-        text = model.model_dump_json(by_alias=True, exclude=NOT_FOR_SCORING, context=SideArrayWriter(file))
+        text = lean.model_dump_json(by_alias=True, exclude=NOT_FOR_SCORING, context=SideArrayWriter(file))
     return Outcome(body=task.workspace.keep(text.encode()), value=str(path))
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from oddsmith.errors import InvalidInput
+from oddsmith.errors import InvalidInput, OddsmithError
 from oddsmith.limits import Limits
 from oddsmith.tables.formats.arrow_tables import arrow_cells, frame_cells, needs_pyarrow
 from oddsmith.tables.formats.footprint import (
@@ -154,7 +154,7 @@ def _columns(
 def _failures_refused(format: str) -> Iterator[None]:
     try:
         yield
-    except MemoryError:
+    except (MemoryError, OddsmithError):
         raise
     except NotImplementedError as error:
         detail = f"The {format} file uses something that cannot be read ({str(error)[:200]}). Export it without that."
