@@ -9,7 +9,6 @@ from fastapi import APIRouter, Path
 
 from oddsmith.api import examples
 from oddsmith.api.gateway import FastRoute
-from oddsmith.api.inference_answers import output_types
 from oddsmith.api.inference_schemas import (
     Datatype,
     InferenceRequest,
@@ -64,7 +63,7 @@ def v2_model_metadata(ref: Ref, served: ServedDep) -> ModelMetadata:
     inputs = [TensorMetadata(name=each.name, datatype=_input_datatype(each), shape=[-1]) for each in model.inputs]
     outputs = [
         TensorMetadata(name=name, datatype=datatype, shape=[-1, *width])
-        for name, (datatype, width) in output_types(model).items()
+        for name, (datatype, width) in served.ready.outputs.types.items()
     ]
     classes = json.dumps(model.summary.classes, ensure_ascii=False)
     return ModelMetadata(name=name, versions=[version], inputs=inputs, outputs=outputs, parameters={"classes": classes})

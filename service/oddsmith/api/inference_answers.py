@@ -19,7 +19,7 @@ from oddsmith.modeling.prediction import Predictions, PredictOptions, Predictor,
 from oddsmith.operations.tasks import Outcome, Task
 from oddsmith.progress import Progress
 from oddsmith.schemas import describe_faults
-from oddsmith.tables import read_table
+from oddsmith.tables import Values, read_table
 from oddsmith.tables.table import check_size, quote
 
 DEFAULT_OPTIONS = PredictOptions()
@@ -34,12 +34,25 @@ class Inferred(NamedTuple):
     warnings: list[dict[str, Any]]
 
 
+class Outputs(NamedTuple):
+    """What all of a model's answers have in common."""
+
+    types: dict[str, tuple[Datatype, list[int]]]
+    labels: Values
+
+    @classmethod
+    def of(cls, model: Model) -> "Outputs":
+        return cls(output_types(model), label_array(model.summary.classes))
+
+
 def infer_in_child(task: Task, _progress: Progress) -> Outcome:
     [(version, model)] = task.load_models().items()
     limits = Limits(**task.limits)
     message, binary = split_tensors(task.content.read(), task.options["json_length"])
     request = parse_request(message, limits)
-    body, inferred = infer_request(version, model, partial(Predictor, model), request, binary, limits)
+    body, inferred = infer_request(
+        version, model, Outputs.of(model), partial(Predictor, model), request, binary, limits
+    )
     return Outcome(body=task.workspace.keep(body), value=inferred)
 
 
@@ -55,6 +68,7 @@ def split_tensors(body: bytes, json_length: str | None) -> tuple[bytes, memoryvi
 def infer_request(
     version: str,
     model: Model,
+    offered: Outputs,
     predictor_for: Callable[[PredictOptions], Predictor],
     request: InferenceRequest,
     binary: memoryview,
@@ -68,7 +82,7 @@ def infer_request(
     predictions = predictor.predict_rows(rows) if rows and is_one_block else None
     if predictions is None:
         predictions = predictor.predict_table(model, read_table(as_columns(tensors, model.inputs), options, limits))
-    return _answer(version, model, request, predictions)
+    return _answer(version, offered, request, predictions)
 
 
 def parse_request(message: bytes, limits: Limits) -> InferenceRequest:
@@ -83,9 +97,11 @@ def parse_request(message: bytes, limits: Limits) -> InferenceRequest:
         raise InvalidInput("invalid_json", detail) from None
 
 
-def _answer(version: str, model: Model, request: InferenceRequest, predictions: Predictions) -> tuple[bytes, Inferred]:
-    figures, types = predictions.figures, output_types(model)
-    labels = label_array(model.summary.classes)[figures["label"]]
+def _answer(
+    version: str, offered: Outputs, request: InferenceRequest, predictions: Predictions
+) -> tuple[bytes, Inferred]:
+    figures, types = predictions.figures, offered.types
+    labels = offered.labels[figures["label"]]
     arrays = {**figures, "predict": labels, "predict_proba": figures["probabilities"]}
     outputs, binary = [], []
     for name, as_bytes in _wanted(request, list(types)).items():

@@ -69,7 +69,9 @@ async def _answer(
     if has_many_containers(message):
         return await scoring.turns.run("small", receive, in_child)
     request = parse_request(message, scoring.services.store.limits)
-    score = partial(infer_request, served.version, served.model, served.predictor, request, binary)
+    score = partial(
+        infer_request, served.version, served.model, served.ready.outputs, served.predictor, request, binary
+    )
     if not served.ready.needs_thread:
         with suppress(TooLarge):
             return score(served.ready.small)

@@ -14,6 +14,7 @@ from starlette.types import Receive, Scope, Send
 
 from oddsmith.api.batching import Batches
 from oddsmith.api.budgets import IN_THREAD, MAX_ARRAY_BYTES, ON_EVENT_LOOP, Cost, limits_within
+from oddsmith.api.inference_answers import Outputs
 from oddsmith.api.responses import JSON_TYPE, Body, body_response
 from oddsmith.api.services import Services
 from oddsmith.api.turns import Turns
@@ -43,6 +44,7 @@ class Ready(NamedTuple):
     predictor: Predictor
     """Under the default options."""
     records: RecordReader
+    outputs: Outputs
     row: Cost
     small: Limits
     """The tables that may be scored on the event loop, under the default options."""
@@ -54,7 +56,8 @@ class Ready(NamedTuple):
         row = Cost.of_row(model)
         small = limits_within(ON_EVENT_LOOP, row, model, limits)
         needs_thread = file.arrays is not None and Path(file.arrays).stat().st_size > MAX_ARRAY_BYTES
-        return cls(Predictor(model, PredictOptions()), RecordReader(model.inputs, limits), row, small, needs_thread)
+        predictor = Predictor(model, PredictOptions())
+        return cls(predictor, RecordReader(model.inputs, limits), Outputs.of(model), row, small, needs_thread)
 
 
 class Served(NamedTuple):

@@ -22,7 +22,7 @@ from oddsmith.settings import Settings, is_loopback
 from oddsmith.storage.migrating import open_database
 
 # A thread that is parsing gives the event loop its turn this often. Python's default of 5 ms shows in latency.
-SWITCH_SECONDS = 0.001
+SWITCH_SECONDS = 0.0003
 # Workers write their metrics ten times a second, which need not reach a disk.
 MEMORY_FOLDER = Path("/dev/shm")
 
