@@ -19,7 +19,7 @@ import sqlalchemy as sa
 from oddsmith.storage.failures import database_full
 
 RESERVE_BYTES = 8 * 1024**2
-"""Deleting the largest dataset writes about half of this to the log."""
+"""Enough for the log of deleting a dataset of 2 GiB."""
 INCREMENTAL = 2
 """The mode of `PRAGMA auto_vacuum` in which the file can shrink step by step."""
 CHECKPOINT_MILLISECONDS = 1000
