@@ -3,9 +3,10 @@
 import io
 import json
 import os
+import select
 import socket
 import sqlite3
-import time
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -115,14 +116,15 @@ def test_a_client_that_leaves_during_a_large_answer_is_a_499_and_its_file_is_clo
     wait_for(lambda: not any("(deleted)" in os.path.realpath(each) for each in descriptors.glob("*")), seconds=10)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="It watches a child's pipe through /proc.")
 def test_pages_do_not_wait_behind_fits_and_a_shutdown_refuses_what_it_cuts_short(start_server):
     server = start_server(max_running_requests=1, shutdown_seconds=1)
     synthetic.train(server.client, "risk")
-    server.freeze_children()
-    with ThreadPoolExecutor(1) as thread:
+    [child] = server.freeze_children()
+    with ThreadPoolExecutor(1) as thread, Path(f"/proc/{child.pid}/fd/0").open("rb") as tasks:
         # Larger than a pipe holds, so that the child which hangs has not even taken the task.
         hanging = thread.submit(post_table, server.client, "/train", synthetic.csv(rows=5000), target="y")
-        time.sleep(0.5)
+        assert select.select([tasks], [], [], 60)[0]
         assert server.client.get("/models/risk/export?format=sql").status_code == 200
         assert server.stop() == 0
         assert problem(hanging.result()) == (503, "shutting_down")
