@@ -16,10 +16,10 @@ FIELD_BYTES = 80
 """About the most that a figure or a note adds to a row's answer, beside the name in it."""
 MAX_OTHER_COLUMNS = 500
 """Each column of a table takes time and memory, however few rows it has."""
-MAX_ARRAY_BYTES = 8 * MEGABYTE
-"""A single row may be multiplied by all of a model's arrays, so past this none is scored on the event loop."""
 MAX_LEVELS = 20_000
 """So does each level of a model, in any table. Only clean records are looked up in what is prepared for them."""
+MAX_ARRAY_BYTES = 8 * MEGABYTE
+"""A single row may be multiplied by all of a model's arrays, so past this none is scored on the event loop."""
 
 
 class Cost(NamedTuple):

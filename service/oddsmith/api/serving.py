@@ -19,7 +19,7 @@ from oddsmith.logs import log_config
 from oddsmith.operations.keys import has_valid_key
 from oddsmith.operations.scratch import Scratch
 from oddsmith.settings import Settings, is_loopback
-from oddsmith.storage.migrating import open_database
+from oddsmith.storage.migrating import open_configured
 
 # A thread that is parsing gives the event loop its turn this often. Python's default of 5 ms shows in latency.
 SWITCH_SECONDS = 0.0003
@@ -59,9 +59,7 @@ def serve(settings: Settings) -> None:
 
 def _prepare_database(settings: Settings) -> None:
     """Migrate, and find what is wrong with the settings while that can still be said in one line."""
-    with closing(
-        open_database(settings.database_url.get_secret_value(), settings.database_timeout_seconds)
-    ) as database:
+    with closing(open_configured(settings)) as database:
         if not (is_loopback(settings.host) or settings.api_key or has_valid_key(database)):
             raise InvalidInput(
                 "key_needed_to_serve",

@@ -87,7 +87,7 @@ def _settings_for_computing(**overrides: Any) -> "Settings":
 
 def _database() -> "closing[Database]":
     from oddsmith.settings import Settings
-    from oddsmith.storage.migrating import open_database
+    from oddsmith.storage.migrating import open_configured
 
     settings = Settings.load()
-    return closing(open_database(settings.database_url.get_secret_value(), settings.database_timeout_seconds))
+    return closing(open_configured(settings))

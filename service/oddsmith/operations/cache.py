@@ -16,7 +16,7 @@ from oddsmith.operations.resolving import Identity, identify, identify_all
 from oddsmith.operations.scratch import Scratch
 from oddsmith.operations.tasks import Compute, ModelFile, Task
 from oddsmith.settings import Settings
-from oddsmith.storage import registry
+from oddsmith.storage import documents, registry
 from oddsmith.storage.database import Database
 from oddsmith.tables.formats.payload import size_of
 
@@ -71,9 +71,9 @@ class ModelCache:
         refreshes = self._refreshes
         with self._database.read() as connection:
             identity = identify(connection, ref)
-            document = None if self._find(identity) else registry.read(connection, *identity.version, "document")
+            is_large = not self._find(identity) and documents.overflows(connection, identity.id, "document")
         # Requests that miss together wait for one of them to load the model, but small models never for a large one.
-        with self._loading_large if document and document.overflow else self._loading_small:
+        with self._loading_large if is_large else self._loading_small:
             entry = self._find(identity) or self._read(ref)
             entry.last_use = next(self._uses)
             with self._changing:
@@ -93,7 +93,7 @@ class ModelCache:
             self._entries = {text: entry for text, entry in targets.items() if entry}
 
     def _check_again(self, ref: str, entry: _Entry) -> None:
-        """What was just added may have been read before the last refresh, and no later one need come to correct it."""
+        """What was just added may have been read before the last refresh, and the next may be seconds away."""
         try:
             with self._database.read() as connection:
                 self.refresh(connection)

@@ -17,7 +17,7 @@ from oddsmith.operations.keys import KeyRing
 from oddsmith.operations.scratch import Scratch
 from oddsmith.settings import Settings
 from oddsmith.storage import changes, jobs, replies
-from oddsmith.storage.migrating import HEAD, current_revision, open_database
+from oddsmith.storage.migrating import HEAD, current_revision, open_configured
 from oddsmith.storage.schema import now
 
 FOLLOW_SECONDS = 0.2
@@ -33,7 +33,7 @@ class Store:
         """`compute` prepares large models for the cache."""
         self.settings = settings
         self.limits = settings.limits
-        self.database = open_database(settings.database_url.get_secret_value(), settings.database_timeout_seconds)
+        self.database = open_configured(settings)
         self.scratch = Scratch(settings.temp_dir)
         self.cache = ModelCache(self.database, self.scratch, compute, settings)
         self.keys = KeyRing(settings.api_key)
@@ -60,7 +60,7 @@ class Store:
         self.follow_if_possible()
 
     def follow(self) -> None:
-        """Catch up with what any process has changed. With no change, this is one small query."""
+        """Catch up with what any process has changed. Most calls are one small query."""
         started = time.monotonic()
         with self.database.read(urgent=True) as connection:
             latest = changes.latest(connection)

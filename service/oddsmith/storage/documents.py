@@ -24,6 +24,10 @@ def overflow_id(owner: str, column: str) -> str:
     return f"{owner}/{column}"
 
 
+def overflows(connection: sa.Connection, owner: str, column: str) -> bool:
+    return uploads.find(connection, overflow_id(owner, column)) is not None
+
+
 def find(connection: sa.Connection, owner: str, column: str, text: str) -> Document:
     """The document whose column has `text`, in the row with the id `owner`."""
     upload = uploads.find(connection, overflow_id(owner, column))

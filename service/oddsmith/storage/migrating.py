@@ -6,12 +6,17 @@ from importlib.resources import files
 import sqlalchemy as sa
 
 from oddsmith.errors import OddsmithError, Unavailable
+from oddsmith.settings import Settings
 from oddsmith.storage.database import DEFAULT_TIMEOUT_SECONDS, Database, lock
 
 # The newest revision, named here so that an ordinary start need not import Alembic.
 HEAD = "0002"
 
 log = logging.getLogger(__name__)
+
+
+def open_configured(settings: Settings) -> Database:
+    return open_database(settings.database_url.get_secret_value(), settings.database_timeout_seconds)
 
 
 def open_database(url: str, timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> Database:
